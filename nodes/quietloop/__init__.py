@@ -1,0 +1,1 @@
+"""A networked-control testbed."""
