@@ -1,0 +1,118 @@
+"""Compile one function for one signature, and keep the result on disk.
+
+Numba's own cache notices edits only in a function's file. Here the cache's file name holds a fingerprint of
+everything that the function can reach, so no edit leaves a stale result, and two processes that compile at
+once never write different code to one file.
+"""
+
+import hashlib
+import logging
+import pickle
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import is_jitted, register_jitable
+
+log = logging.getLogger("quietloop.compiler")
+
+LIBRARIES = {"numba", "numpy", "pydantic", "scipy", *sys.stdlib_module_names}
+MACHINERY = Path(__file__).with_name("lowering.py").read_bytes()
+
+
+def fingerprint(functions: Iterable[FunctionType], extra: str) -> str:
+    """Hash `functions` with the functions and constants that they use, and let Numba compile those too."""
+    digest = hashlib.sha256(MACHINERY + extra.encode())
+    pending, seen = list(functions), set()
+    while pending:
+        function = pending.pop()
+        if function in seen:
+            continue
+        seen.add(function)
+        for item in _ingredients(function):
+            if is_jitted(item):
+                pending.append(item.py_func)
+            elif isinstance(item, FunctionType) and not _is_library(item.__module__):
+                _allow_calls(item)
+                pending.append(item)
+            elif isinstance(item, np.ndarray):
+                digest.update(pickle.dumps(item))
+            elif isinstance(item, int | float | complex | str | bytes | tuple | np.generic):
+                digest.update(repr(item).encode())
+            elif isinstance(item, type):
+                digest.update(repr(getattr(item, "_fields", ())).encode())
+    return digest.hexdigest()[:16]
+
+
+def _ingredients(function: FunctionType) -> Iterator[Any]:
+    """The function's bytecode and constants, and whatever its names may refer to."""
+    codes, names = [function.__code__], list[str]()
+    for code in codes:
+        yield from (code.co_code, code.co_names)
+        names += code.co_names
+        for constant in code.co_consts:
+            if isinstance(constant, CodeType):
+                codes.append(constant)
+            else:
+                yield constant
+    yield from function.__defaults__ or ()
+    yield from (cell.cell_contents for cell in function.__closure__ or ())
+    scopes = [function.__globals__]
+    for scope in scopes:
+        for value in (scope[name] for name in names if name in scope):
+            if not isinstance(value, ModuleType):
+                yield value
+            elif not _is_library(value.__name__) and not any(vars(value) is known for known in scopes):
+                scopes.append(vars(value))
+
+
+def _is_library(module: str) -> bool:
+    return module != "__main__" and module.partition(".")[0] in LIBRARIES
+
+
+def _options(function: FunctionType) -> dict[str, Any]:
+    ours = function.__module__.startswith("quietloop.")
+    # Division by zero gives infinity, which ends a run as diverged. Users' indices are checked.
+    return {"error_model": "numpy", "boundscheck": not ours, "no_cfunc_wrapper": True}
+
+
+@cache
+def _allow_calls(function: FunctionType) -> None:
+    register_jitable(**_options(function))(function)
+
+
+@cache
+def compile_inner(function: FunctionType, arguments: tuple[Any, ...]) -> Any:
+    """Compile a method that other compiled code calls directly. It is stored with its caller."""
+    dispatcher = numba.njit(arguments, no_cpython_wrapper=True, **_options(function))(function)
+    return dispatcher.overloads[arguments]
+
+
+class _Announce(event.Listener):
+    def on_start(self, _: object) -> None:
+        log.info("Compiling. This happens once, and takes up to half a minute.")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@cache
+def compile_entry(function: FunctionType, signature: Any) -> Any:
+    """Compile, or load from disk, a function that Python calls or whose address is taken."""
+    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    twin.__qualname__ = f"{function.__name__}_{fingerprint([function], str(signature))}"
+    has_file = Path(function.__code__.co_filename).is_file()  # A function typed at a prompt has none.
+    with event.install_listener("numba:compile", _Announce()):
+        return numba.njit(signature, cache=has_file, **_options(function))(twin)
+
+
+@cache
+def address_of(dispatcher: Any) -> int:
+    (result,) = dispatcher.overloads.values()
+    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
