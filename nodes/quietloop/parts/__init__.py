@@ -1,0 +1,87 @@
+"""A part is validated parameters, an explicit state and a few methods that read like its equations.
+
+Each family (plants, references, quantizers, triggers, controllers, players, links) is a package whose
+`__init__` states the contract, with one file per kind. No part touches a socket, a clock or a global random
+generator.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+from pydantic import ModelWrapValidatorHandler, model_validator
+
+from quietloop.native import Bound, bind
+from quietloop.parts import catalog
+from quietloop.parts.settings import BadKey, Settings
+
+if TYPE_CHECKING:
+    from quietloop.parts.plants import Plant
+    from quietloop.parts.references import Reference
+
+
+class State(SimpleNamespace):
+    """What a part remembers or has worked out in advance: numbers, arrays and other started parts."""
+
+
+class Signal(NamedTuple):
+    name: str
+    unit: str = ""
+
+
+class Part(Settings):
+    """In a part's methods `self` holds the parameters. Only `state` and the output arrays may change."""
+
+    compiled: ClassVar[bool] = True
+    """Whether Numba compiles the methods of the family's contract. If not, they may use any library."""
+
+    def init(self, setup: "Setup") -> State:
+        """The state at time 0. This always runs as plain Python."""
+        return State()
+
+    @classmethod
+    def family(cls) -> type["Part"]:
+        return next(base for base in cls.__mro__ if Part in base.__bases__)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _choose_kind(cls, table: Any, validate: ModelWrapValidatorHandler[Self]) -> Any:
+        if cls is not cls.family() or not isinstance(table, dict | str):
+            return validate(table)
+        parameters = {"kind": table} if isinstance(table, str) else dict(table)
+        if not isinstance(kind := parameters.pop("kind", None), str):
+            raise BadKey("kind", f"choose from {', '.join(catalog.kinds(cls))}")
+        return catalog.find(cls, kind).model_validate(parameters)
+
+    def table(self) -> dict[str, Any]:
+        return {"kind": catalog.kind_of(type(self)), **super().table()}
+
+
+@dataclasses.dataclass(frozen=True)
+class Setup:
+    """What a part may know about its loop."""
+
+    period: float
+    """Seconds between ticks."""
+    model: "Plant"
+    """The plant as its designer knows it: without model error, disturbance or noise."""
+    reference: "Reference"
+    sizes: Mapping[str, int]
+    """How many there are of each: "state", "input", "output", "measurement" and, on a link, "channel"."""
+    seed: int
+    loop: int = 0
+    loops: int = 1
+    """This is number `loop` of the `loops` that share the network."""
+    link: str = ""
+    """For a part on a link: "uplink" or "downlink"."""
+    tolerance: float = 0.0
+    """On a link: a deviation that its receiver can typically bear. Triggers scale their defaults to it."""
+
+    def where(self, **changes: Any) -> "Setup":
+        return dataclasses.replace(self, **changes)
+
+    def start(self, part: Part) -> Bound:
+        """`part` with a fresh state. Call its methods without their `state` argument."""
+        sized = part.model_copy(update=part.sized(self.sizes))
+        return bind(part.family(), sized, sized.init(self), compiled=part.compiled)
