@@ -1,0 +1,209 @@
+"""From files and overrides to a validated scenario, or to one clear message."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from quietloop.errors import InputError
+from quietloop.parts import Part
+from quietloop.parts.settings import BadKey, suggest
+from quietloop.scenario.model import Scenario, Sending
+
+DEFAULT = "adet"
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 100
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel has the scenarios inside the package; a checkout has them at its top.
+BUNDLED = next(path for path in (_PACKAGE / "bundled", _PACKAGE.parents[1] / "scenarios") if path.is_dir())
+
+Table = dict[str, Any]
+
+
+class Layer(NamedTuple):
+    source: str
+    table: Table
+
+
+_SENDING = {"quantizer": {"kind": "none"}, "trigger": {"kind": "periodic"}}
+_KINDS = {
+    "plant": {"kind": "helicopter"},
+    "reference": {"kind": "constant"},
+    "sensor": _SENDING,
+    "controller": {"kind": "clinc", **_SENDING},
+}
+
+
+def bundled() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.toml"), key=lambda path: path.stem)}
+
+
+def load(source: "str | Path | Scenario" = DEFAULT, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """A bundled scenario or a file, with `overrides` such as `{"network.delay": "20ms"}`."""
+    if isinstance(source, Scenario):
+        if not overrides:
+            return source
+        layers = [Layer(source.name, source.table())]
+    else:
+        layers = _read_layers(source)
+    layers.append(Layer("--set", _anchored(_nested(overrides or {}), Path.cwd())))
+    table: Table = _KINDS
+    for layer in layers:
+        table = _merged(table, layer.table)
+    try:
+        return Scenario(**table)
+    except ValidationError as error:
+        raise InputError(explain(error, layers)) from None
+
+
+def parse_overrides(assignments: Iterable[str]) -> Table:
+    """From texts such as "network.delay=20ms" to overrides."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f'--set {assignment}: expected KEY=VALUE, as in "network.delay=20ms"')
+        overrides[key.strip()] = parse_value(text)
+    return overrides
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value, in which words need no quotes, since shells remove them."""
+    quoted = re.sub(r"""(?<=[\[,=])[^\[\]{},="']+(?=[,\]}])""", _quote_word, text)
+    try:
+        return tomllib.loads(f"value = {quoted if text.lstrip().startswith(('[', '{')) else text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return text.strip()
+
+
+def _quote_word(match: re.Match[str]) -> str:
+    is_word = match[0].strip() and isinstance(parse_value(match[0]), str)
+    return json.dumps(match[0].strip(), ensure_ascii=False) if is_word else match[0]
+
+
+def locate(source: str | Path, folder: Path = Path()) -> Path:
+    """The file of a bundled name, or of a path relative to `folder`. A run's folder stands for its scenario."""
+    names = bundled()
+    if isinstance(source, str) and source.lower() in names and not (folder / source).is_file():
+        return names[source.lower()]
+    path = folder / Path(source).expanduser()
+    path = path / "scenario.toml" if path.is_dir() else path
+    if not path.exists():
+        hint = "" if Path(source).suffix else f", and no such bundled scenario; {suggest(str(source), names)}"
+        raise InputError(f"{path}: no such file{hint}")
+    return path
+
+
+def _read_layers(source: str | Path) -> list[Layer]:
+    """The file and all that it extends, the base first."""
+    path = locate(source)
+    layers, seen = list[Layer](), list[Path]()
+    while True:
+        table = _anchored(_read(path), path.resolve().parent)
+        own = {"name": path.stem, "description": ""} | table
+        base = own.pop("extends", None)
+        layers.insert(0, Layer(path.stem if path.parent == BUNDLED else str(path), own))
+        seen.append(path.resolve())
+        if base is None:
+            return layers
+        if not isinstance(base, str):
+            raise InputError(f"{path}: extends: expected a bundled name or a path, not {base!r}")
+        try:
+            child, path = path, locate(base, path.parent)
+        except InputError as error:
+            raise InputError(f"{path}: extends: {error}") from None
+        if path.resolve() in seen:
+            chain = " -> ".join(link.name for link in (*seen, path))
+            raise InputError(f"{child}: extends: the files extend each other in a circle: {chain}")
+        if len(seen) == MAX_DEPTH:
+            raise InputError(f"{child}: extends: more than {MAX_DEPTH} files deep")
+
+
+def _read(path: Path) -> Table:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
+            raise InputError(f"{path}: past the limit of {MAX_BYTES // 10**6} MB for a scenario")
+        return tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except RecursionError:
+        raise InputError(f"{path}: not valid TOML: nested too deeply") from None
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"line (\d+)", str(error))
+        shown = f": {text.split(chr(10))[int(line[1]) - 1].strip()[:80]}" if line else ""
+        hint = '; put a value with a unit in quotes, as in "20ms"' if re.search(r"= *[\[\d]", shown) else ""
+        raise InputError(f"{path}: not valid TOML: {error}{shown}{hint}") from None
+
+
+def _nested(overrides: Mapping[str, Any]) -> Table:
+    table: Table = {}
+    for dotted, value in overrides.items():
+        *parents, key = dotted.split(".")
+        inner = table
+        for parent in parents:
+            given = inner.get(parent, {})
+            inner[parent] = inner = dict(given) if isinstance(given, dict) else {"kind": given}
+        inner[key] = value.table() if isinstance(value, Part) else value
+    return table
+
+
+def _anchored(table: Table, folder: Path) -> Table:
+    """`table`, with the files that it names taken relative to `folder`."""
+    table = {key: _anchored(item, folder) if isinstance(item, dict) else item for key, item in table.items()}
+    if isinstance(table.get("file"), str | Path):
+        table["file"] = str(folder / Path(table["file"]).expanduser())
+    return table
+
+
+def _merged(base: Table, over: Table) -> Table:
+    if str(over.get("kind", base.get("kind"))).lower() != str(base.get("kind")).lower():
+        # Parameters belong to their kind. How a node sends does not.
+        base = {key: value for key, value in base.items() if key in Sending.model_fields}
+    merged = dict(base)
+    for key, value in over.items():
+        below = base.get(key)
+        if isinstance(below, dict) and "kind" in below and isinstance(value, str):
+            value = {"kind": value}
+        merged[key] = _merged(below, value) if isinstance(below, dict) and isinstance(value, dict) else value
+    return merged
+
+
+def explain(error: ValidationError, layers: list[Layer]) -> str:
+    """The first fault: the source that set it, the key, the value and the way out."""
+    fault = error.errors()[0]
+    cause = fault.get("ctx", {}).get("error")
+    path = [key for key in fault["loc"] if key != "law"]
+    path += cause.key.split(".") if isinstance(cause, BadKey) else []
+    problem = str(cause) if cause else fault["msg"].replace("Input should be", "must be")
+    problem = {
+        "missing": "is required",
+        "model_type": "expected a table",
+        "tuple_type": "expected a list",
+    }.get(fault["type"], problem)
+    source, value = layers[0].source if len(layers) == 1 else layers[-2].source, None
+    for layer in layers:
+        if (found := _lookup(layer.table, path)) is not None:
+            source, value = layer.source, found
+    is_shown = value is not None and not isinstance(value, dict) and not problem.startswith("unknown key")
+    shown = f" = {json.dumps(value, ensure_ascii=False, default=str)[:80]}" if is_shown else ""
+    return f"{source}: {'.'.join(map(str, path))}{shown}: {problem}"
+
+
+def _lookup(table: Any, path: list[str | int]) -> Any:
+    for key in path:
+        if isinstance(table, str) and key == "kind":
+            return table
+        try:
+            table = table[key]
+        except (LookupError, TypeError):
+            return None
+    return table

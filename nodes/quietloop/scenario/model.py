@@ -1,0 +1,186 @@
+"""What a scenario holds, and what follows from it."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import tomli_w
+from pydantic import Field, ModelWrapValidatorHandler, model_validator
+
+from quietloop.parts import Setup, Signal
+from quietloop.parts.controllers import Controller
+from quietloop.parts.plants import Plant, Signals
+from quietloop.parts.quantizers import Quantizer
+from quietloop.parts.references import Reference
+from quietloop.parts.settings import BadKey, Settings
+from quietloop.parts.triggers import Trigger
+from quietloop.parts.units import NEVER, Interval, PerInput, Seconds, SecondsOrOff, nanoseconds
+from quietloop.scenario.network import Change, Channel, Network
+
+KEEP_ALIVE = 0.2
+MAX_CHANNELS = 62
+"""Which channels fired is one integer in a message."""
+MAX_TICKS = 10**10
+MAX_LOOPS = 1000
+MAX_CHANGES = 10_000
+
+
+class Sending(Settings):
+    """How a node sends on its link. This is all of `[sensor]`."""
+
+    quantizer: Quantizer
+    trigger: Trigger
+    keep_alive: SecondsOrOff | None = None
+    """The longest silence; by default 200 ms, unless the trigger has a longest silence of its own."""
+    retry_after: SecondsOrOff = math.inf
+    """If set, events are acknowledged, and sent again when no acknowledgement has come in this time."""
+    retries: Annotated[int, Field(ge=1, le=1000)] = 3
+
+    def keep_alive_after(self, period: float) -> float:
+        if self.keep_alive is not None:
+            return self.keep_alive
+        return math.inf if math.isfinite(self.trigger.longest_silence(period)) else KEEP_ALIVE
+
+    def longest_silence(self, period: float) -> float:
+        return min(self.keep_alive_after(period), self.trigger.longest_silence(period))
+
+
+class Control(Sending):
+    """`[controller]`: how it sends, and beside those keys the kind and parameters of its law."""
+
+    law: Controller
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _gather_law(cls, table: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(table, dict) and "law" not in table:
+            law = {key: value for key, value in table.items() if key not in Sending.model_fields}
+            table = {key: value for key, value in table.items() if key not in law} | {"law": law}
+        return validate(table)
+
+    def table(self) -> dict[str, Any]:
+        table = super().table()
+        return {**table.pop("law"), **table}
+
+
+class Actuation(Settings):
+    """`[actuator]`"""
+
+    timeout: SecondsOrOff | None = None
+    """The age past which a command gives way to the safe input; by default five silences, and at least 1 s."""
+    safe_input: PerInput = 0
+    on_miss: Literal["hold", "zero"] = "hold"
+    """What to apply when a command was due and has not come."""
+
+
+class Scenario(Settings):
+    name: Annotated[str, Field(min_length=1, max_length=200)] = "scenario"
+    description: str = ""
+    duration: SecondsOrOff = 20
+    period: Interval = 5e-3
+    settle: Seconds = 5
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    loops: Annotated[int, Field(ge=1, le=MAX_LOOPS)] = 1
+
+    plant: Plant
+    reference: Reference
+    sensor: Sending
+    controller: Control
+    actuator: Actuation = Actuation()
+    network: Network = Network()
+    channel: Channel | None = None
+    timeline: Annotated[tuple[Change, ...], Field(max_length=MAX_CHANGES)] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.duration < self.period:
+            raise BadKey("duration", f"must be at least one period, {self.period:g} s")
+        if self.ticks != NEVER and self.ticks * self.loops > MAX_TICKS:
+            raise BadKey("duration", f"{self.ticks * self.loops:,} ticks are past the limit of {MAX_TICKS:,}")
+        sizes = self.signals.sizes()
+        _check_sizes("plant", self.plant, sizes)
+        if self.plant.disturbance is not None:
+            if not self.signals.disturbed:
+                raise BadKey("plant.disturbance", "this plant takes none")
+            _check_sizes("plant.disturbance", self.plant.disturbance, {"output": len(self.signals.disturbed)})
+        _check_sizes("reference", self.reference, sizes)
+        _check_sizes("actuator", self.actuator, sizes)
+        _check_sizes("controller", self.controller.law, sizes)
+        for key, sending, channels in zip(("sensor", "controller"), self.senders, self.channels, strict=True):
+            if len(channels) > MAX_CHANNELS:
+                raise BadKey(key, f"{len(channels)} channels are past the limit of {MAX_CHANNELS}")
+            for name in ("quantizer", "trigger"):
+                _check_sizes(f"{key}.{name}", getattr(sending, name), sizes | {"channel": len(channels)})
+        return self
+
+    @property
+    def period_ns(self) -> int:
+        return nanoseconds(self.period)
+
+    @property
+    def ticks(self) -> int:
+        return NEVER if math.isinf(self.duration) else nanoseconds(self.duration) // self.period_ns
+
+    @property
+    def end_ns(self) -> int:
+        return min(NEVER, self.ticks * self.period_ns)
+
+    @property
+    def timeout(self) -> float:
+        """The age past which a message is of no use, and the actuator fails safe."""
+        if self.actuator.timeout is not None:
+            return self.actuator.timeout
+        return 5 * max(KEEP_ALIVE, self.controller.longest_silence(self.period))
+
+    @property
+    def senders(self) -> tuple[Sending, Sending]:
+        """For the uplink and the downlink."""
+        return self.sensor, self.controller
+
+    @cached_property
+    def signals(self) -> Signals:
+        return self.plant.signals()
+
+    @cached_property
+    def channels(self) -> tuple[tuple[Signal, ...], tuple[Signal, ...]]:
+        """What the uplink and the downlink carry."""
+        return self.signals.measurements, self.controller.law.commands(self.setup)
+
+    @cached_property
+    def setup(self) -> Setup:
+        sizes = self.signals.sizes()
+        return Setup(self.period, self.plant.nominal(), self.reference, sizes, self.seed, loops=self.loops)
+
+    def but(self, **changes: Any) -> "Scenario":
+        """A copy with other values for some top-level keys."""
+        return Scenario(**{key: getattr(self, key) for key in Scenario.model_fields} | changes)
+
+    def toml(self) -> str:
+        """This scenario as a file that needs no other, with every default written out in SI units."""
+        return tomli_w.dumps(self.table())
+
+    def hash(self) -> str:
+        """Equal for scenarios that run alike, whatever their names and wherever their files are."""
+        table = self.table() | {"name": "", "description": ""}
+        return hashlib.sha256(json.dumps(_by_content(table), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _check_sizes(path: str, settings: Settings, sizes: Mapping[str, int]) -> None:
+    try:
+        settings.sized(sizes)
+    except BadKey as fault:
+        raise BadKey(f"{path}.{fault.key}", str(fault)) from None
+    for key, value in vars(settings).items():
+        if isinstance(value, Settings) and key != "disturbance":
+            _check_sizes(f"{path}.{key}", value, sizes)
+
+
+def _by_content(table: dict[str, Any]) -> dict[str, Any]:
+    table = {key: _by_content(value) if isinstance(value, dict) else value for key, value in table.items()}
+    if "file" in table:
+        table["file"] = hashlib.sha256(Path(table["file"]).read_bytes()).hexdigest()
+    return table
