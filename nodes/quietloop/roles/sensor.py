@@ -1,0 +1,48 @@
+"""The sensor's role: it offers each measurement to the uplink."""
+
+import numpy as np
+
+from quietloop.native import Compiled, copy
+from quietloop.parts.units import NEVER, nanoseconds
+from quietloop.roles.gate import CLOCK_ERROR
+from quietloop.roles.logs import DUPLICATE, EARLY, LATE
+from quietloop.roles.messages import STATE, UPLINK, Message
+from quietloop.roles.sender import Sender
+from quietloop.roles.wiring import Wiring
+
+
+class Sensor(Compiled):
+    def __init__(self, wiring: Wiring, loop: int) -> None:
+        scenario, setup = wiring.scenario, wiring.setup(loop)
+        self.sender, self.loop = Sender(wiring, loop, UPLINK), loop
+        self.log, self.incidents = wiring.journal.log("sensor"), wiring.journal.incidents
+        self.period, self.timeout = scenario.period_ns, nanoseconds(scenario.timeout)
+        self.reference, self.r = setup.start(scenario.reference), np.zeros((3, setup.sizes["output"]))
+        self.uses_error, self.error = scenario.sensor.trigger.uses_error, np.zeros(setup.sizes["output"])
+        self.measured = np.zeros(setup.sizes["measurement"])
+        self.tick, self.wake = -1, NEVER
+
+    def receive(self, now: int, message: Message) -> None:
+        if message.lane != STATE:
+            self.sender.acknowledge(message.seq)
+        elif message.tick > (now + CLOCK_ERROR) // self.period:
+            self.incidents.note(now, self.loop, EARLY, -1, 1)
+        elif message.tick <= self.tick or now - message.tick * self.period > self.timeout:
+            self.incidents.note(now, self.loop, DUPLICATE if message.tick == self.tick else LATE, -1, 1)
+        else:
+            copy(self.measured, message.values)
+            self.tick, self.wake = message.tick, now
+
+    def step(self, now: int) -> None:
+        time, sender = self.tick * self.period, self.sender
+        if self.uses_error:
+            self.reference.at(time / 1e9, self.r)
+            for j in range(len(self.error)):
+                self.error[j] = self.measured[j] - self.r[0, j]
+        # On the sample's own time, so that its intervals are whole ticks under any clock.
+        sender.offer(time, self.tick, 0, self.measured, self.error, True)
+        self.log.add(time, self.loop).tick = self.tick
+        self.log.put(self.measured)
+        self.log.put(sender.held)
+        self.log.put(sender.threshold)
+        self.wake = NEVER

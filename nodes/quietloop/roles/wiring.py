@@ -1,0 +1,32 @@
+"""What a runner gives to a role."""
+
+from dataclasses import dataclass
+
+from quietloop.native import Bound
+from quietloop.parts import Setup
+from quietloop.roles.logs import Journal
+from quietloop.roles.messages import LANES, topic
+from quietloop.scenario import Scenario
+from quietloop.scenario.network import LINKS
+
+
+@dataclass(frozen=True)
+class Wiring:
+    scenario: Scenario
+    port: Bound
+    """The `Receiver` that takes whatever the role sends."""
+    journal: Journal
+    name: str = "main"
+    """The loop's name in topics, on which the size of a message depends."""
+    patience: int = 0
+    """Nanoseconds to wait for a tick's message before taking the tick as silent. Only real time needs any."""
+
+    def setup(self, loop: int, link: int | None = None) -> Setup:
+        setup = self.scenario.setup.where(loop=loop)
+        if link is None:
+            return setup
+        sizes = {**setup.sizes, "channel": len(self.scenario.channels[link])}
+        return setup.where(link=LINKS[link], sizes=sizes, tolerance=self.scenario.plant.tolerances()[link])
+
+    def topic_length(self, lane: int) -> int:
+        return len(topic(self.name, 0, self.scenario.loops, LANES[lane].topic))
