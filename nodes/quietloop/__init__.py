@@ -1,1 +1,39 @@
-"""A networked-control testbed."""
+"""A networked-control testbed.
+
+>>> import quietloop
+>>> run = quietloop.run("adet", {"network.delay": "10ms"}, clock="sim")
+>>> run.summary["rmse_settled"], run.t, run["pitch"]
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from quietloop.errors import InputError as InputError
+    from quietloop.errors import RunError as RunError
+    from quietloop.record.run import Run as Run
+    from quietloop.runners.inject import inject as inject
+    from quietloop.runners.launch import run as run
+    from quietloop.scenario import Scenario as Scenario
+    from quietloop.scenario import load as load
+
+# Each name is imported at its first use, so that a command or a node loads only what it needs.
+_HOMES = {
+    "InputError": "errors",
+    "Run": "record.run",
+    "RunError": "errors",
+    "Scenario": "scenario",
+    "inject": "runners.inject",
+    "load": "scenario",
+    "run": "runners.launch",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'quietloop' has no attribute {name!r}")
+    return getattr(import_module(f"quietloop.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

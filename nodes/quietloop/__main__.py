@@ -1,0 +1,5 @@
+"""`python -m quietloop`"""
+
+from quietloop.cli import main
+
+main()

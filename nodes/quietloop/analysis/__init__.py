@@ -1,0 +1,1 @@
+"""Studies built on runs: comparisons, sweeps, reports, reproductions and identification."""

@@ -1,0 +1,24 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from quietloop.scenario import Scenario
+
+Source = Annotated[str, Argument(metavar="[SCENARIO]", help="A bundled name, a TOML file or a run's folder.")]
+Sets = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any dotted key. May be repeated.")
+]
+Out = Annotated[Path | None, Option(metavar="DIR", help="A new or empty folder. [default: a new one in runs/]")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
+Broker = Annotated[str | None, Option(metavar="mqtt://HOST:PORT", envvar="QUIETLOOP_BROKER", help="The broker.")]
+Loop = Annotated[str | None, Option(metavar="NAME", help="The loop's name in its topics.")]
+
+
+def load(source: str, sets: list[str] | None) -> "Scenario":
+    from quietloop.scenario.loading import load, parse_overrides
+
+    return load(source, parse_overrides(sets or ()))

@@ -1,0 +1,52 @@
+"""`quietloop run`"""
+
+import math
+from typing import Annotated, Any, Literal
+
+from typer import Exit, Option
+
+from quietloop.cli import options
+
+
+def run(
+    source: options.Source = "adet",
+    clock: Annotated[
+        Literal["realtime", "lockstep", "sim"],
+        Option(help="Five processes on the wall clock, five on virtual time, or one compiled process."),
+    ] = "realtime",
+    sets: options.Sets = None,
+    out: options.Out = None,
+    broker: Annotated[
+        str | None, Option(metavar="mqtt://HOST:PORT", help="[default: a private one on loopback]")
+    ] = None,
+    loop: options.Loop = None,
+    json: options.Json = False,
+) -> None:
+    """Run a scenario, record it and print its figures."""
+    scenario = options.load(source, sets)
+
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    from quietloop.cli import summary, terminal
+    from quietloop.runners import launch
+
+    terminal.show_notes()
+    columns = BarColumn(20), TextColumn("{task.description}", markup=False)
+    is_quiet = not terminal.notes.is_terminal
+    with Progress(*columns, console=terminal.notes, transient=True, disable=is_quiet) as progress:
+        task = progress.add_task("starting", total=scenario.duration if math.isfinite(scenario.duration) else None)
+
+        def watch(so_far: dict[str, Any]) -> None:
+            if so_far["ticks"]:
+                progress.update(task, completed=so_far["duration"], description=summary.live_figures(so_far))
+
+        result = launch.run(scenario, clock=clock, out=out, broker=broker, loop=loop, watch=watch)
+
+    if json:
+        terminal.print_json(result.summary | {"folder": str(result.folder)})
+    else:
+        terminal.results.print(summary.render(result.summary))
+        terminal.results.print(f"Record: {result.folder}", soft_wrap=True)
+    if result.summary["status"] != "ok":
+        terminal.notes.print(f"{result.summary['status']}: {result.summary['reason'] or 'stopped before the end'}")
+        raise Exit(1)

@@ -1,0 +1,48 @@
+"""Results go to stdout. Progress and notes go to stderr."""
+
+import json
+import logging
+import sys
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+# No markup or emoji codes, so that users' text stays text.
+results = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120)
+notes = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
+
+
+class _Notes(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._last = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (text := record.getMessage()) != self._last:
+            notes.print(text, style="dim")
+        self._last = text
+
+
+def show_notes() -> None:
+    """Print what the library has to say, such as that it is compiling."""
+    logger = logging.getLogger("quietloop")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [_Notes()]
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def table(*headers: str) -> Table:
+    """A table whose first column has names, and whose others have figures."""
+    made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for index, header in enumerate(headers):
+        made.add_column(header, justify="right" if index else "left", overflow="fold")
+    return made
+
+
+def figure(value: float | None, pattern: str = ".3g") -> str:
+    return "-" if value is None else format(value, pattern)

@@ -1,0 +1,102 @@
+"""Starts the five nodes and a broker, records their run, and leaves no process behind."""
+
+import logging
+import random
+import string
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from quietloop.errors import RunError
+from quietloop.record.folder import Writer
+from quietloop.record.summary import Summary
+from quietloop.roles.messages import ROLES
+from quietloop.runners.address import Address
+from quietloop.runners.broker import free_port
+from quietloop.runners.children import Child, stop_all
+from quietloop.runners.notices import Clock
+from quietloop.runners.peers import NODES, Site
+from quietloop.runners.recorder import Recorder
+from quietloop.scenario import Scenario
+
+log = logging.getLogger("quietloop.supervisor")
+
+CONNECT = 3.0
+"""Seconds to wait for a broker that should be there."""
+FROZEN = 10.0
+"""A node that is silent for this many seconds ends the run."""
+
+
+class Supervisor:
+    """A context in which the broker is up. `stop` asks the run to end early."""
+
+    def __init__(self, scenario: Scenario, broker: str | None, loop: str | None, stop: threading.Event) -> None:
+        self._stop, self._stack = stop, ExitStack()
+        self._nodes, self._brokers = list[Child](), list[Child]()
+        self._is_private = broker is None
+        address = Address("127.0.0.1", free_port()) if broker is None else Address.parse(broker)
+        # Others may use a given broker. The name is as long as "main", so that messages keep their size.
+        name = "main" if broker is None else "".join(random.SystemRandom().choices(string.ascii_lowercase, k=4))
+        self.site = Site(address, loop or name)
+        self.recorder = Recorder(scenario, self.site)
+
+    def __enter__(self) -> "Supervisor":
+        with ExitStack() as stack:
+            stack.callback(stop_all, self._brokers)
+            if self._is_private:
+                self._brokers.append(Child("broker", "quietloop.runners.broker", str(self.site.broker.port)))
+            stack.callback(self.recorder.peer.connection.close)
+            self.recorder.peer.connection.open(self.site.wait if self._is_private else CONNECT, self._is_stopped)
+            stack.callback(stop_all, self._nodes)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def run(self, writer: Writer, clock: Clock, watch: Callable[[Summary], None]) -> Summary:
+        site, peer = self.site, self.recorder.peer
+        log.info('Loop "%s" on %s', site.loop, site.broker)
+        common = [
+            str(writer.folder.resolve() / "scenario.toml"),
+            f"--broker={site.broker}",
+            f"--loop={site.loop}",
+        ]
+        for role in ROLES:
+            own = [f"--clock={clock}", f"--expect={','.join(NODES[1:])}"] if role == "plant" else []
+            self._nodes.append(Child(role, "quietloop", "node", role, *common, *own, "--supervised"))
+
+        def check(summary: Summary) -> None:
+            watch(summary)
+            try:
+                self._is_stopped()
+                if peer.manifest and peer.manifest.start and (silent := self._silent()):
+                    raise RunError(peer.blame(silent, FROZEN))
+            except RunError:
+                self._nodes[0].ask_to_stop()
+                raise
+            if self._stop.is_set():
+                self._nodes[0].ask_to_stop()  # The plant ends the run, so that every node logs its last rows.
+
+        self._checked_at = self._awake_since = time.monotonic()
+        try:
+            peer.join(give_up=self._is_stopped)
+            return self.recorder.record(writer, check)
+        except RunError as error:
+            writer.close(summary := self.recorder.summary("failed", str(error)))
+            return summary
+
+    def _is_stopped(self) -> bool:
+        """Whether the user has asked to stop. Raises if a child has failed."""
+        for child in (*self._brokers, *self._nodes):
+            if failure := child.failure():
+                raise RunError(failure)
+        return self._stop.is_set()
+
+    def _silent(self) -> list[str]:
+        now = time.monotonic()
+        if now - self._checked_at > FROZEN / 2:  # It was this process that slept, as after Ctrl-Z.
+            self._awake_since = now
+        self._checked_at = now
+        return self.recorder.peer.absent(ROLES, FROZEN) if now - self._awake_since > FROZEN else []
