@@ -6,9 +6,11 @@ import time
 
 import pytest
 from hypothesis import HealthCheck, settings
+from platformdirs import user_cache_path
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("quick")
+os.environ.setdefault("NUMBA_CACHE_DIR", str(user_cache_path("quietloop") / "compiled"))  # One for all tests.
 
 
 @pytest.fixture(autouse=True)

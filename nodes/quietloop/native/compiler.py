@@ -1,15 +1,17 @@
 """Compile one function for one signature, and keep the result on disk.
 
-Numba's own cache notices edits only in a function's file. Here the cache's file name holds a fingerprint of
-everything that the function can reach, so no edit leaves a stale result, and two processes that compile at
-once never write different code to one file.
+Numba's own cache notices edits only in a function's file, and loads the whole compiler and SciPy to read a file.
+Here a file's name is a fingerprint of everything that the function can reach, so no edit leaves a stale result,
+and two processes that compile at once never write different code to one file.
 """
 
 import hashlib
 import logging
 import pickle
 import sys
+import uuid
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -17,13 +19,17 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 from numba.extending import is_jitted, register_jitable
+from platformdirs import user_cache_path
 
 log = logging.getLogger("quietloop.compiler")
 
 LIBRARIES = {"numba", "numpy", "pydantic", "scipy", *sys.stdlib_module_names}
-MACHINERY = Path(__file__).with_name("lowering.py").read_bytes()
+MACHINERY = Path(__file__).read_bytes() + Path(__file__).with_name("lowering.py").read_bytes()
+STORE = Path(numba.config.CACHE_DIR or user_cache_path("quietloop") / "compiled")
 
 
 def fingerprint(functions: Iterable[FunctionType], extra: str) -> str:
@@ -53,7 +59,10 @@ def fingerprint(functions: Iterable[FunctionType], extra: str) -> str:
 def _ingredients(function: FunctionType) -> Iterator[Any]:
     """The function's bytecode and constants, and whatever its names may refer to."""
     codes, names = [function.__code__], list[str]()
+    yield from (function.__module__, function.__qualname__)
     for code in codes:
+        if not _is_ours(function):
+            yield from (code.co_filename, code.co_firstlineno, code.co_linetable)  # Errors name their line.
         yield from (code.co_code, code.co_names)
         names += code.co_names
         for constant in code.co_consts:
@@ -76,10 +85,13 @@ def _is_library(module: str) -> bool:
     return module != "__main__" and module.partition(".")[0] in LIBRARIES
 
 
+def _is_ours(function: FunctionType) -> bool:
+    return function.__module__.startswith("quietloop.")
+
+
 def _options(function: FunctionType) -> dict[str, Any]:
-    ours = function.__module__.startswith("quietloop.")
     # Division by zero gives infinity, which ends a run as diverged. Users' indices are checked.
-    return {"error_model": "numpy", "boundscheck": not ours, "no_cfunc_wrapper": True}
+    return {"error_model": "numpy", "boundscheck": not _is_ours(function), "no_cfunc_wrapper": True}
 
 
 @cache
@@ -94,22 +106,33 @@ def compile_inner(function: FunctionType, arguments: tuple[Any, ...]) -> Any:
     return dispatcher.overloads[arguments]
 
 
-class _Announce(event.Listener):
-    def on_start(self, _: object) -> None:
-        log.info("Compiling. This happens once, and takes up to half a minute.")
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
 @cache
 def compile_entry(function: FunctionType, signature: Any) -> Any:
     """Compile, or load from disk, a function that Python calls or whose address is taken."""
-    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    twin.__qualname__ = f"{function.__name__}_{fingerprint([function], str(signature))}"
-    has_file = Path(function.__code__.co_filename).is_file()  # A function typed at a prompt has none.
-    with event.install_listener("numba:compile", _Announce()):
-        return numba.njit(signature, cache=has_file, **_options(function))(twin)
+    dispatcher = numba.njit(**_options(function))(function)
+    context = dispatcher.targetctx
+    platform = numba.__version__, sys.version, context.codegen().magic_tuple()
+    path = STORE / f"{function.__name__}-{fingerprint([function], repr((signature, platform)))}"
+    try:
+        stored = pickle.loads(path.read_bytes())
+    except (OSError, EOFError, pickle.UnpicklingError):
+        log.info("Compiling. This happens once, and takes up to half a minute.")
+        dispatcher.compile(signature)
+        _store(dispatcher.overloads[signature.args], path)
+    else:
+        rtsys.initialize(context)
+        dispatcher.add_overload(CompileResult._rebuild(context, *stored))
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+def _store(result: Any, path: Path) -> None:
+    if not result.lifted and not result.library.has_dynamic_globals:  # Those hold addresses in this process.
+        with suppress(OSError):  # With nowhere to write, each process compiles for itself.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_suffix(f".{uuid.uuid4().hex}")
+            draft.write_bytes(dumps(result._reduce()))
+            draft.replace(path)
 
 
 @cache
