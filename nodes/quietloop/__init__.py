@@ -9,6 +9,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from quietloop.analysis.compare import Comparison as Comparison
+    from quietloop.analysis.compare import compare as compare
     from quietloop.errors import InputError as InputError
     from quietloop.errors import RunError as RunError
     from quietloop.record.run import Run as Run
@@ -19,10 +21,12 @@ if TYPE_CHECKING:
 
 # Each name is imported at its first use, so that a command or a node loads only what it needs.
 _HOMES = {
+    "Comparison": "analysis.compare",
     "InputError": "errors",
     "Run": "record.run",
     "RunError": "errors",
     "Scenario": "scenario",
+    "compare": "analysis.compare",
     "inject": "runners.inject",
     "load": "scenario",
     "run": "runners.launch",

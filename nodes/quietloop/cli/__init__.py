@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from quietloop.cli import inject, node, run, scenarios
+from quietloop.cli import compare, inject, node, run, scenarios
 from quietloop.errors import InputError, RunError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run.run)
+app.command()(compare.compare)
 app.command()(scenarios.scenarios)
 app.command()(inject.inject)
 app.command()(node.node)

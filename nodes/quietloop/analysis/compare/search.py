@@ -1,0 +1,94 @@
+"""The two searches: for the slowest period that tracks as well, and for the delay that a scheme tolerates."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quietloop.analysis.compare.trials import Trials, settled_error
+from quietloop.record.summary import Summary
+from quietloop.scenario import Scenario
+from quietloop.scenario.network import LINKS, Faults
+
+AnyFaults = TypeVar("AnyFaults", bound=Faults)
+
+REACH = 3
+"""The search goes on to this many times the slowest period that has matched."""
+HOLDS = 3
+"""A loop holds while its settled RMSE stays within this factor of what it is without the added fault."""
+
+
+class Match(NamedTuple):
+    period: float | None
+    """None if no period tracks as well."""
+    runs: list[Summary]
+    tried: dict[float, Summary]
+    """The first trial at each period that was tried."""
+
+
+def slowest_period(at: Callable[[float], Scenario], scenario: Scenario, own: list[Summary], trials: Trials) -> Match:
+    """The slowest period at which no output's settled RMSE is above that in `own`, in trial 0 and on average.
+
+    Stability is not monotonic in the period, so bisection would miss matches. This tries each whole number of
+    ticks up to 100, and steps of at most 2 % from there.
+    """
+    targets = np.array([settled_error(summary) for summary in own])
+    if not np.isfinite(targets).all():
+        return Match(None, [], {})
+    fewest = min(link["sent"] for link in own[0]["links"].values()) / scenario.loops
+    tried, matched = dict[float, Summary](), list[float]()
+    ticks, furthest = 1, REACH * max(5, scenario.ticks / max(fewest, 1))
+    while ticks <= min(furthest, scenario.ticks):
+        period = ticks * scenario.period_ns / 1e9
+        tried[period] = trials.run(at(period))
+        if (settled_error(tried[period]) <= targets[0]).all():
+            matched.append(period)
+            furthest = max(furthest, REACH * ticks)
+        ticks += max(1, ticks // 50)
+
+    for period in reversed(matched):
+        candidate, runs = at(period), [tried[period]]
+        while (sum(map(settled_error, runs)) <= targets.sum(0)).all():
+            if len(runs) == trials.count:
+                return Match(period, runs, tried)
+            runs.append(trials.run(candidate, len(runs)))
+    return Match(None, [], tried)
+
+
+def delay_margin(scenario: Scenario, limit: NDArray[np.float64], trials: Trials) -> float:
+    """The extra round-trip delay, in seconds, up to which trial 0 keeps its settled RMSE within `limit`.
+
+    The delay doubles until the loop fails, and is then bisected to a fifth of a tick or 5 %. The search ends
+    at `longest_delay`.
+    """
+
+    def holds(steps: int) -> bool:
+        return bool((settled_error(trials.run(delayed(scenario, steps * step))) <= limit).all())
+
+    step = scenario.period / 5
+    good, bad = 0, 8
+    while holds(bad):
+        if bad * step >= longest_delay(scenario):
+            return longest_delay(scenario)
+        good, bad = bad, 2 * bad
+    while bad - good > max(1, good / 20):
+        middle = (good + bad) // 2
+        good, bad = (middle, bad) if holds(middle) else (good, middle)
+    return min(round(good * step, 9), longest_delay(scenario))
+
+
+def longest_delay(scenario: Scenario) -> float:
+    """A longer delay would leave the run too few round trips to show whether it holds."""
+    return scenario.duration / 10
+
+
+def delayed(scenario: Scenario, extra: float) -> Scenario:
+    """`scenario`, with half of `extra` added to each link's delay, wherever that is set."""
+
+    def later(faults: AnyFaults) -> AnyFaults:
+        return faults if faults.delay is None else faults.model_copy(update={"delay": faults.delay + extra / 2})
+
+    network = scenario.network
+    network = later(network).model_copy(update={link: later(getattr(network, link)) for link in LINKS})
+    return scenario.but(network=network, timeline=tuple(map(later, scenario.timeline)))

@@ -1,0 +1,150 @@
+"""A comparison for people: tables of text, which the terminal, the report and the README share, and a verdict."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from quietloop.analysis.compare.figures import HEADERS, Figures
+from quietloop.analysis.compare.search import HOLDS
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+Cell = Callable[[Figures], str]
+
+
+def tables(result: Figures) -> list[Table]:
+    outputs, inputs = result["outputs"], result["inputs"]
+    sides = {"up": "uplink", "down": "downlink", "total": "total"}
+    messages = {side: estimate("messages", link) for side, link in sides.items()}
+    messages |= {
+        f"{name} between events,\nup / down (ms)": cell for name, cell in (("least", _least), ("mean", _mean_gap))
+    }
+    size = {
+        f"{side}{suffix}": estimate(key, link)
+        for key, suffix in (("bytes", ""), ("bytes_with_headers", " + TCP/IP"))
+        for side, link in sides.items()
+    }
+    errors = {f"RMSE {titled(signal)}": estimate("rmse_settled", j) for j, signal in enumerate(outputs)}
+    errors |= {f"peak {titled(signal)}": estimate("peak_error_settled", j) for j, signal in enumerate(outputs)}
+    cost = {f"RMS {titled(signal)}": estimate("effort", i) for i, signal in enumerate(inputs)}
+    return [
+        table(result, "Messages", messages),
+        table(result, "Bytes", size),
+        table(result, "Settled error", errors),
+        table(result, "Effort and margin", cost | {"extra delay tolerated (ms)": margin}),
+        _savings(result),
+    ]
+
+
+def table(result: Figures, title: str, columns: dict[str, Cell]) -> Table:
+    """A row for each scheme."""
+    rows = []
+    for scheme in result["schemes"].values():
+        if scheme["diverged"]:
+            cells = [f"{scheme['diverged']} of {len(scheme['runs'])} diverged"] + ["-"] * (len(columns) - 1)
+        else:
+            cells = [cell(scheme) for cell in columns.values()]
+        rows.append([scheme["label"], *cells])
+    return Table(title, list(columns), rows)
+
+
+def _savings(result: Figures) -> Table:
+    names = {
+        "messages": "messages",
+        "bytes": "bytes",
+        "bytes_with_headers": "bytes + TCP/IP",
+        "downlink_messages": "downlink messages only\n(the paper's view)",
+    }
+    rows = [
+        [result["schemes"][key.removeprefix("vs_")]["label"]]
+        + [_plus_minus(100 * shares[name], 100 * (shares["ci95"][name] or 0), 1) + " %" for name in names]
+        for key, shares in result["saving"].items()
+        if shares["messages"] is not None
+    ]
+    return Table("Saving against", list(names.values()), rows)
+
+
+def method(result: Figures) -> str:
+    seeds = len(result["seeds"])
+    runs = f"Means over {seeds} seeds, ± 95 % confidence intervals," if seeds > 1 else "One seed,"
+    loops = f" Traffic is that of all {result['loops']} loops." if result["loops"] > 1 else ""
+    return (
+        f"{runs} for {result['duration']:g} s, settled from {result['settle']:g} s.{loops} "
+        f"Bytes are MQTT packets; TCP/IP adds {HEADERS} to each. The delay tolerated is the extra round trip "
+        f"up to which the first seed's RMSE stays within {HOLDS} times the scheme's own, or the scenario's if larger."
+    )
+
+
+def verdict(result: Figures) -> str:
+    """One plain sentence."""
+    name, own, saving = result["scenario"], result["schemes"]["scenario"], result["saving"]
+    if own["diverged"]:
+        return f"{name} diverged in {own['diverged']} of {len(own['runs'])} runs, so it has no saving to report."
+    opening = f"{name} sends {_than(saving['vs_every_tick'])} sending at every tick"
+    period, shares = result["matched_periodic"]["period"], saving["vs_matched_periodic"]
+    if period is None:
+        return f"{opening}, and no periodic sending that was tried tracks as well."
+    joint = "but" if _sign(shares) != _sign(saving["vs_every_tick"]) else "and"
+    return f"{opening}, {joint} {_than(shares)} sending every {milliseconds(period)}, which tracks at least as well."
+
+
+def _sign(shares: Figures) -> int:
+    """Zero where the confidence interval includes no saving at all."""
+    share = shares["messages"] or 0
+    return 0 if abs(share) <= max(shares["ci95"]["messages"] or 0, 0.005) else 1 if share > 0 else -1
+
+
+def _than(shares: Figures) -> str:
+    share = shares["messages"]
+    if not _sign(shares):
+        return "about as many messages as"
+    if share <= -1:
+        return f"{1 - share:.1f} times as many messages as"
+    return f"{100 * abs(share):.{1 if share > 0.99 else 0}f} % {'fewer' if share > 0 else 'more'} messages than"
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{1e3 * seconds:g} ms"
+
+
+def titled(signal: dict[str, str]) -> str:
+    return f"{signal['name']} ({signal['unit']})" if signal["unit"] else signal["name"]
+
+
+def estimate(key: str, item: Any) -> Cell:
+    """Counts are whole, and other figures have three significant digits."""
+
+    def cell(scheme: Figures) -> str:
+        value, spread = scheme["mean"][key][item], scheme["ci95"][key][item]
+        if not value:
+            return "-" if value is None else "0"
+        decimals = 0 if isinstance(item, str) else max(0, 2 - math.floor(math.log10(value)))
+        return _plus_minus(value, spread, decimals) if decimals < 9 else f"{value:.2e}"
+
+    return cell
+
+
+def margin(scheme: Figures) -> str:
+    return f"{'≥ ' if scheme['delay_margin_capped'] else ''}{1e3 * scheme['delay_margin']:g}"
+
+
+def _plus_minus(value: float, spread: float | None, decimals: int) -> str:
+    return f"{value:,.{decimals}f}" + (f" ± {spread:,.{decimals}f}" if spread and round(spread, decimals) else "")
+
+
+def _least(scheme: Figures) -> str:
+    gaps = zip(*(run["least_gap_ms"].values() for run in scheme["runs"]), strict=True)
+    return _both([min((gap for gap in link if gap is not None), default=None) for link in gaps])
+
+
+def _mean_gap(scheme: Figures) -> str:
+    return _both(list(scheme["mean"]["mean_gap_ms"].values()))
+
+
+def _both(gaps: list[float | None]) -> str:
+    return " / ".join("-" if gap is None else f"{round(gap, 1):g}" for gap in gaps)

@@ -1,0 +1,48 @@
+"""`quietloop compare`"""
+
+from typing import Annotated
+
+from typer import Exit, Option
+
+from quietloop.cli import options
+
+
+def compare(
+    source: options.Source = "adet",
+    sets: options.Sets = None,
+    seeds: Annotated[int, Option(metavar="N", help="Runs of each scheme.")] = 10,
+    out: options.Out = None,
+    json: options.Json = False,
+) -> None:
+    """Measure what a scenario saves against periodic sending that tracks as well, and against other triggers."""
+    scenario = options.load(source, sets)
+
+    from rich.progress import Progress, SpinnerColumn, TextColumn
+
+    from quietloop.analysis.compare import compare, words
+    from quietloop.cli import terminal
+    from quietloop.record.folder import new_folder
+
+    terminal.show_notes()
+    columns = SpinnerColumn(), TextColumn("{task.completed} runs   {task.description}", markup=False)
+    with Progress(*columns, console=terminal.notes, transient=True, disable=not terminal.notes.is_terminal) as progress:
+        task = progress.add_task("", total=None)
+        result = compare(
+            scenario, seeds=seeds, out=out, watch=lambda doing: progress.update(task, advance=1, description=doing)
+        )
+    folder = out or result.save(new_folder(f"compare-{scenario.name}"))
+
+    if json:
+        terminal.print_json(result.summary | {"folder": str(folder)})
+    else:
+        for title, header, rows in words.tables(result.summary):
+            table = terminal.table(title, *header)
+            for row in rows:
+                table.add_row(*row)
+            if rows:
+                terminal.results.print(table, "")
+        terminal.results.print(words.method(result.summary), style="dim")
+        terminal.results.print(f"Results: {folder}\n", soft_wrap=True)
+        terminal.results.print(str(result), style="bold", soft_wrap=True)
+    if result.summary["status"] != "ok":
+        raise Exit(1)
