@@ -7,15 +7,21 @@ from quietloop.native import Compiled, Fixed, Vector
 from quietloop.parts import Setup
 
 
+def axes_of(setup: Setup, user: str) -> int:
+    """The number of axes of a plant whose states are positions and then rates. `user` refuses any other."""
+    sizes = setup.model.signals().sizes()
+    n = sizes["output"]
+    if (sizes["state"], sizes["input"], setup.sizes["measurement"]) != (2 * n, n, 2 * n):
+        raise InputError(f"{user} needs a plant with one input, one position and one rate per output")
+    return n
+
+
 class Affine(Compiled):
     """x1' = x2, x2' = F(x) + G(x) u, read off the model's derivative at u = 0 and at each unit input."""
 
     def __init__(self, setup: Setup, user: str) -> None:
-        sizes = setup.model.signals().sizes()
-        n = self.axes = Fixed(sizes["output"])
-        if (sizes["state"], sizes["input"], setup.sizes["measurement"]) != (2 * n, n, 2 * n):
-            raise InputError(f"{user} needs a plant with one input, one position and one rate per output")
-        self.model = setup.where(sizes=sizes).start(setup.model)
+        n = self.axes = Fixed(axes_of(setup, user))
+        self.model = setup.where(sizes=setup.model.signals().sizes()).start(setup.model)
         self.F, self.u = np.zeros((2, n))
         self.G, self.reduced = np.zeros((2, n, n))
         self.dx = np.zeros(2 * n)
