@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from quietloop.analysis.compare import Comparison as Comparison
     from quietloop.analysis.compare import compare as compare
+    from quietloop.analysis.export import export as export
+    from quietloop.analysis.report import report as report
     from quietloop.errors import InputError as InputError
     from quietloop.errors import RunError as RunError
     from quietloop.record.run import Run as Run
@@ -27,8 +29,10 @@ _HOMES = {
     "RunError": "errors",
     "Scenario": "scenario",
     "compare": "analysis.compare",
+    "export": "analysis.export",
     "inject": "runners.inject",
     "load": "scenario",
+    "report": "analysis.report",
     "run": "runners.launch",
 }
 

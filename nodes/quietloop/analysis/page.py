@@ -17,6 +17,7 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from quietloop.errors import InputError
+from quietloop.record.overview import label as label
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLORS = BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
@@ -142,11 +143,6 @@ def thin(x: NDArray[Any], y: NDArray[Any], points: int = 4000) -> tuple[NDArray[
     starts = np.arange(0, len(y), width)
     kept = np.unique(np.concatenate([[0, len(y) - 1], starts + lowest, starts + highest]))
     return x[kept], y[kept]
-
-
-def label(name: str, unit: str) -> str:
-    """For an axis or a column: "pitch (rad)"."""
-    return f"{name} ({unit})" if unit else name
 
 
 def _cell(value: object) -> str:

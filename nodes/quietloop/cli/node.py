@@ -26,7 +26,6 @@ def node(
     """Start one node. Give every node of a loop the same scenario; they may start in any order."""
     scenario = options.load(source, sets)
 
-    from quietloop.parts.units import TIME, quantity
     from quietloop.runners.address import LOCAL, Address
     from quietloop.runners.peers import NODES, Site
     from quietloop.runners.stopping import stop_on_signals, watch_stdin
@@ -34,10 +33,7 @@ def node(
     expected = [name.strip() for name in expect.split(",") if name.strip()]
     if unknown := set(expected) - set(NODES[1:]):
         raise InputError(f"--expect {unknown.pop()}: choose from {', '.join(NODES[1:])}")
-    try:
-        seconds = quantity(wait, TIME)
-    except ValueError as error:
-        raise InputError(f"--wait {wait}: {error}") from None
+    seconds = options.seconds("--wait", wait)
     if not supervised:
         from quietloop.cli.terminal import show_notes
 

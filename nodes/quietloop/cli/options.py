@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from quietloop.errors import InputError
+
 if TYPE_CHECKING:
     from quietloop.scenario import Scenario
 
 Source = Annotated[str, Argument(metavar="[SCENARIO]", help="A bundled name, a TOML file or a run's folder.")]
+Folder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
 Sets = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any dotted key. May be repeated.")
 ]
@@ -22,3 +25,12 @@ def load(source: str, sets: list[str] | None) -> "Scenario":
     from quietloop.scenario.loading import load, parse_overrides
 
     return load(source, parse_overrides(sets or ()))
+
+
+def seconds(option: str, text: str) -> float:
+    from quietloop.parts.units import TIME, quantity
+
+    try:
+        return quantity(text, TIME)
+    except ValueError as error:
+        raise InputError(f"{option} {text}: {error}") from None

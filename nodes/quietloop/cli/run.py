@@ -1,6 +1,7 @@
 """`quietloop run`"""
 
 import math
+import shlex
 from typing import Annotated, Any, Literal
 
 from typer import Exit, Option
@@ -47,6 +48,7 @@ def run(
     else:
         terminal.results.print(summary.render(result.summary))
         terminal.results.print(f"Record: {result.folder}", soft_wrap=True)
+        terminal.results.print(f"Plots:  quietloop report {shlex.quote(str(result.folder))}", soft_wrap=True)
     if result.summary["status"] != "ok":
         terminal.notes.print(f"{result.summary['status']}: {result.summary['reason'] or 'stopped before the end'}")
         raise Exit(1)

@@ -9,6 +9,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from quietloop.record.overview import figure as figure
+
 # No markup or emoji codes, so that users' text stays text.
 results = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120)
 notes = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
@@ -42,7 +44,3 @@ def table(*headers: str) -> Table:
     for index, header in enumerate(headers):
         made.add_column(header, justify="right" if index else "left", overflow="fold")
     return made
-
-
-def figure(value: float | None, pattern: str = ".3g") -> str:
-    return "-" if value is None else format(value, pattern)

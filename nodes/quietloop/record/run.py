@@ -1,5 +1,6 @@
 """Reads a run's folder. It needs nothing but the folder: no scenario is loaded and no part is imported."""
 
+import copy
 import json
 from contextlib import suppress
 from functools import cached_property
@@ -14,15 +15,19 @@ from quietloop.errors import InputError
 from quietloop.record import FORMAT
 
 TABLES = ("plant", "inputs", "sensor", "controller", "messages", "channel", "incidents")
+TICK_BITS = 52
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 
 
 class Run:
-    """A finished, running or killed run. `run["pitch"]` is a signal, with one value for each time in `run.t`."""
+    """A finished, running or killed run. `run["pitch"]` is a signal, with one value for each time in `run.t`.
 
-    def __init__(self, folder: str | Path, loop: int = 0) -> None:
-        self.folder, self.loop = Path(folder), loop
+    Signals and tables are those of one `loop`; with None, those of all loops, told apart by the column "loop".
+    """
+
+    def __init__(self, folder: str | Path, loop: int | None = 0) -> None:
+        self.folder = Path(folder)
         self._tables: dict[str, Any] = {}
         try:
             self.summary: dict[str, Any] = json.loads((self.folder / "summary.json").read_bytes())
@@ -31,11 +36,22 @@ class Run:
             raise InputError(f"{folder}: not the folder of a run, since it has no valid summary.json") from None
         if is_newer:
             raise InputError(f"{folder}: has format {self.summary['format']}; upgrade quietloop to open it")
-        if not 0 <= loop < len(self.summary["loops"]):
-            raise InputError(f"{folder}: has no loop {loop}; they go from 0 to {len(self.summary['loops']) - 1}")
+        self._choose(loop)
 
     def __repr__(self) -> str:
         return f"<Run {self.folder}: {self.summary['status']}, {self.summary['ticks']} ticks>"
+
+    def of_loop(self, loop: int | None) -> "Run":
+        """The same run, as another loop saw it. Nothing is read again."""
+        other = copy.copy(self)
+        other._choose(loop)
+        return other
+
+    def _choose(self, loop: int | None) -> None:
+        if loop is not None and not 0 <= loop < (count := len(self.summary["loops"])):
+            raise InputError(f"{self.folder}: has no loop {loop}; they go from 0 to {count - 1}")
+        self.loop = loop
+        vars(self).pop("signals", None)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self.signals:
@@ -53,12 +69,17 @@ class Run:
         tables = [table for name in TABLES[:1] + TABLES[2:4] if (table := self.table(name))]
         ticks = tables[0]["tick"] if tables else np.zeros(0, np.int64)
         signals: Columns = {"time": ticks * self.summary["period"], "tick": ticks}
+        loops = tables[0]["loop"] if tables else ticks
+        if self.loop is None:
+            signals["loop"] = loops
         for table in tables:
-            order = np.argsort(table["tick"], kind="stable")
-            rows = np.searchsorted(table["tick"][order], ticks, side="right") - 1
+            keys = (table["loop"] << TICK_BITS) + table["tick"]
+            order = np.argsort(keys, kind="stable")
+            rows = np.searchsorted(keys[order], (loops << TICK_BITS) + ticks, side="right") - 1
+            has_begun = (rows >= 0) & (table["loop"][order[rows]] == loops)
             for name in (name for name in table if name not in ("time", "tick", "loop")):
                 column = table[name][order[rows]]
-                signals[name] = column if (rows >= 0).all() else np.where(rows >= 0, column, np.nan)
+                signals[name] = column if has_begun.all() else np.where(has_begun, column, np.nan)
         return signals
 
     @cached_property
@@ -77,7 +98,8 @@ class Run:
         table = self.arrow(name)
         if not table.num_rows:
             return {}
-        rows = np.flatnonzero(np.isin(table["loop"].to_numpy(), (self.loop, -1)))
+        loops = table["loop"].to_numpy()
+        rows = np.flatnonzero((loops == self.loop) | (loops == -1) | (self.loop is None))
         rows = rows[np.argsort(table["time"].to_numpy()[rows], kind="stable")]
         columns = {}
         for field in table.schema if len(rows) else ():
