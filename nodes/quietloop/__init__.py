@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from quietloop.analysis.compare import compare as compare
     from quietloop.analysis.export import export as export
     from quietloop.analysis.report import report as report
+    from quietloop.analysis.sweep import Sweep as Sweep
+    from quietloop.analysis.sweep import sweep as sweep
     from quietloop.errors import InputError as InputError
     from quietloop.errors import RunError as RunError
     from quietloop.record.run import Run as Run
@@ -28,12 +30,14 @@ _HOMES = {
     "Run": "record.run",
     "RunError": "errors",
     "Scenario": "scenario",
+    "Sweep": "analysis.sweep",
     "compare": "analysis.compare",
     "export": "analysis.export",
     "inject": "runners.inject",
     "load": "scenario",
     "report": "analysis.report",
     "run": "runners.launch",
+    "sweep": "analysis.sweep",
 }
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import quietloop
+from browser import check_page
 from quietloop.analysis.compare import figures, words
 from quietloop.analysis.compare.schemes import periodic
 from quietloop.analysis.compare.search import HOLDS, delayed, slowest_period
@@ -163,3 +164,20 @@ def test_bad_input_is_refused_before_any_run(cli, tmp_path, arguments, cause):
     status, out, err = cli("compare", *arguments)
     assert (status, out) == (2, "")
     assert cause in err
+
+
+def test_the_report_works_offline_and_keeps_a_name_as_text(tmp_path):
+    name = "=1+1 <img src=x onerror=alert(1)></script>"
+    result = quietloop.compare("adet", {"duration": 2, "settle": 1, "name": name}, seeds=2, out="here")
+    text = check_page(tmp_path / "here/report.html")
+    assert name in str(result)
+    assert str(result) in text
+    assert "settled RMSE, pitch (rad)" in text
+
+
+@given(st.integers(20, 200))
+def test_tables_are_cut_to_fit_and_lose_nothing(compared, width):
+    for whole in words.tables(compared.summary):
+        pieces = whole.within(width)
+        assert [cell for piece in pieces for cell in piece.rows[0][1:]] == whole.rows[0][1:]
+        assert all(len(piece.header) == 1 or len("   ".join(piece.rows[0])) <= width for piece in pieces)

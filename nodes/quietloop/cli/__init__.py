@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from quietloop.cli import compare, export, inject, node, report, run, scenarios
+from quietloop.cli import compare, export, inject, node, report, run, scenarios, sweep
 from quietloop.errors import InputError, RunError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(compare.compare)
+app.command()(sweep.sweep)
 app.command()(report.report)
 app.command()(export.export)
 app.command()(scenarios.scenarios)

@@ -35,14 +35,14 @@ def compare(
     if json:
         terminal.print_json(result.summary | {"folder": str(folder)})
     else:
-        for title, header, rows in words.tables(result.summary):
+        pieces = (piece for whole in words.tables(result.summary) for piece in whole.within(terminal.results.width))
+        for title, header, rows in pieces:
             table = terminal.table(title, *header)
             for row in rows:
                 table.add_row(*row)
-            if rows:
-                terminal.results.print(table, "")
+            terminal.results.print(table, "")
         terminal.results.print(words.method(result.summary), style="dim")
-        terminal.results.print(f"Results: {folder}\n", soft_wrap=True)
+        terminal.results.print(f"Report: {folder / 'report.html'}\n", soft_wrap=True)
         terminal.results.print(str(result), style="bold", soft_wrap=True)
     if result.summary["status"] != "ok":
         raise Exit(1)

@@ -43,12 +43,14 @@ def bundled() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.glob("*.toml"), key=lambda path: path.stem)}
 
 
-def load(source: "str | Path | Scenario" = DEFAULT, overrides: Mapping[str, Any] | None = None) -> Scenario:
-    """A bundled scenario or a file, with `overrides` such as `{"network.delay": "20ms"}`."""
+def load(source: str | Path | Scenario | Table = DEFAULT, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """A bundled scenario, a file or a table, with `overrides` such as `{"network.delay": "20ms"}`."""
     if isinstance(source, Scenario):
         if not overrides:
             return source
         layers = [Layer(source.name, source.table())]
+    elif isinstance(source, dict):
+        layers = [Layer(source.get("name", "scenario"), source)]
     else:
         layers = _read_layers(source)
     layers.append(Layer("--set", _anchored(_nested(overrides or {}), Path.cwd())))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from quietloop.analysis.compare import figures, words
+from quietloop.analysis.compare import figures, report, words
 from quietloop.analysis.compare.schemes import BASELINES, Scheme, alternatives, periodic
 from quietloop.analysis.compare.search import HOLDS, Match, delay_margin, longest_delay, slowest_period
 from quietloop.analysis.compare.trials import Trials, settled_error
@@ -37,10 +37,11 @@ class Comparison:
         return f"<Comparison: {self}>"
 
     def save(self, out: str | Path) -> Path:
-        """Write `comparison.json` and a scenario file for each scheme into a new or empty folder."""
+        """Write `report.html`, `comparison.json` and a scenario file for each scheme into a new or empty folder."""
         folder = new_folder("", Path(out))
         files = {f"{key}.toml": scenario.toml() for key, scenario in self.scenarios.items()}
         files["comparison.json"] = json.dumps(self.summary, indent=2, allow_nan=False) + "\n"
+        files["report.html"] = report.page(self.summary, self.scenarios["scenario"]).html()
         try:
             for name, text in files.items():
                 (folder / name).write_text(text, encoding="utf-8")

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from quietloop.analysis.compare.figures import HEADERS, Figures
 from quietloop.analysis.compare.search import HOLDS
+from quietloop.analysis.page import label
+from quietloop.scenario.network import LINKS
 
 
 class Table(NamedTuple):
@@ -13,32 +16,38 @@ class Table(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
+    def within(self, width: int) -> list["Table"]:
+        """This table, cut between columns into pieces that fit a terminal."""
+        columns = zip([self.title, *self.header], *self.rows, strict=True)
+        names, *widths = (max(len(line) for cell in column for line in cell.split("\n")) for column in columns)
+        count = max(1, sum(names + used <= width for used in accumulate(3 + size for size in widths)))
+        piece = Table(self.title, self.header[:count], [row[: 1 + count] for row in self.rows])
+        rest = Table(self.title, self.header[count:], [[row[0], *row[1 + count :]] for row in self.rows])
+        return [piece, *rest.within(width)] if rest.header else [piece]
+
 
 Cell = Callable[[Figures], str]
 
 
 def tables(result: Figures) -> list[Table]:
-    outputs, inputs = result["outputs"], result["inputs"]
-    sides = {"up": "uplink", "down": "downlink", "total": "total"}
-    messages = {side: estimate("messages", link) for side, link in sides.items()}
-    messages |= {
-        f"{name} between events,\nup / down (ms)": cell for name, cell in (("least", _least), ("mean", _mean_gap))
-    }
-    size = {
-        f"{side}{suffix}": estimate(key, link)
-        for key, suffix in (("bytes", ""), ("bytes_with_headers", " + TCP/IP"))
-        for side, link in sides.items()
-    }
-    errors = {f"RMSE {titled(signal)}": estimate("rmse_settled", j) for j, signal in enumerate(outputs)}
-    errors |= {f"peak {titled(signal)}": estimate("peak_error_settled", j) for j, signal in enumerate(outputs)}
-    cost = {f"RMS {titled(signal)}": estimate("effort", i) for i, signal in enumerate(inputs)}
-    return [
-        table(result, "Messages", messages),
-        table(result, "Bytes", size),
-        table(result, "Settled error", errors),
-        table(result, "Effort and margin", cost | {"extra delay tolerated (ms)": margin}),
+    def traffic(key: str) -> dict[str, Cell]:
+        return {link: estimate(key, link) for link in (*LINKS, "total")}
+
+    def per(signals: str, key: str) -> dict[str, Cell]:
+        return {label(**signal): estimate(key, i) for i, signal in enumerate(result[signals])}
+
+    timing = {"least between\nevents, up / down": _least, "mean between\nevents, up / down": _mean_gap}
+    made = [
+        table(result, "Messages", traffic("messages")),
+        table(result, "Bytes", traffic("bytes")),
+        table(result, "Bytes with TCP/IP", traffic("bytes_with_headers")),
+        table(result, "Settled RMSE", per("outputs", "rmse_settled")),
+        table(result, "Settled peak error", per("outputs", "peak_error_settled")),
+        table(result, "Control effort, RMS", per("inputs", "effort")),
+        table(result, "Times (ms)", timing | {"extra delay\ntolerated": margin}),
         _savings(result),
     ]
+    return [each for each in made if each.rows]
 
 
 def table(result: Figures, title: str, columns: dict[str, Cell]) -> Table:
@@ -57,8 +66,8 @@ def _savings(result: Figures) -> Table:
     names = {
         "messages": "messages",
         "bytes": "bytes",
-        "bytes_with_headers": "bytes + TCP/IP",
-        "downlink_messages": "downlink messages only\n(the paper's view)",
+        "bytes_with_headers": "with TCP/IP",
+        "downlink_messages": "downlink only\n(the paper's view)",
     }
     rows = [
         [result["schemes"][key.removeprefix("vs_")]["label"]]
@@ -110,10 +119,6 @@ def _than(shares: Figures) -> str:
 
 def milliseconds(seconds: float) -> str:
     return f"{1e3 * seconds:g} ms"
-
-
-def titled(signal: dict[str, str]) -> str:
-    return f"{signal['name']} ({signal['unit']})" if signal["unit"] else signal["name"]
 
 
 def estimate(key: str, item: Any) -> Cell:

@@ -1,0 +1,116 @@
+"""Spreads runs over this machine's cores or a Dask cluster, and hands their rows back in order."""
+
+import dataclasses
+import logging
+import signal
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Future, wait
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import loky
+
+from quietloop.analysis.sweep.rows import Plan, Row
+from quietloop.errors import InputError, RunError
+from quietloop.runners.sim import Simulation
+
+log = logging.getLogger("quietloop.sweep")
+
+SET_UP = 2000
+"""Setting a run up takes about as long as this many ticks."""
+BATCH = 250_000
+"""Ticks in one task: enough to hide its overhead, and few enough that an interruption loses little."""
+SMALL = 1_000_000
+"""This many ticks take about as long as starting workers."""
+AHEAD = 4
+"""Tasks under way for each worker. Nothing else is held, so memory does not grow with the sweep."""
+
+
+class Pool(NamedTuple):
+    submit: Callable[[range], "Future[list[Row]]"]
+    size: Callable[[], int]
+
+
+def compute(
+    plan: Plan, runs: range, stop: threading.Event, workers: int | None, scheduler: str | None
+) -> Generator[list[Row], None, None]:
+    """The rows of `runs`, batch by batch, until `stop` is set."""
+    ticks = plan.ticks + SET_UP
+    workers = min(len(runs), workers or (1 if ticks * len(runs) < SMALL else loky.cpu_count()))
+    if not runs or (workers == 1 and not scheduler):
+        yield from (plan.rows(range(run, run + 1)) for run in runs if not stop.is_set())
+        return
+    with _cluster(plan, scheduler) if scheduler else _cores(plan, workers) as pool:
+        pending: deque[Future[list[Row]]] = deque()
+        while (runs or pending) and not stop.is_set():
+            room = AHEAD * max(1, pool.size())
+            while runs and len(pending) < room:
+                size = max(1, min(BATCH // ticks, len(runs) // room))
+                pending.append(pool.submit(runs[:size]))
+                runs = runs[size:]
+            if wait([pending[0]], timeout=0.2).done or pending[0].cancelled():
+                yield pending.popleft().result()
+
+
+@contextmanager
+def _cores(plan: Plan, count: int) -> Iterator[Pool]:
+    with suppress(Exception):  # Compile once here, rather than in every worker. A fault will show in its row.
+        Simulation(plan.grid.scenario(plan.grid.choices(0))).play(1)
+    # Unlike the standard pool, loky's needs no `if __name__ == "__main__"` in a user's script. The time-out ends
+    # workers whose parent was killed.
+    ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+    executor = loky.ProcessPoolExecutor(count, timeout=30, initializer=ignore_ctrl_c, env=one_thread)
+    try:
+        yield Pool(partial(executor.submit, plan.rows), lambda: count)
+    except BrokenExecutor:
+        raise RunError("a worker was killed or crashed; the same command resumes the sweep") from None
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _cluster(plan: Plan, address: str) -> Iterator[Pool]:
+    """Dask gives the tasks of a worker that is lost to another."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'quietloop[cluster]'") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {address}: no Dask scheduler answers there: {error}") from None
+    with client:
+        if not client.nthreads():
+            log.info("Waiting for a worker to join %s.", address)
+        # As a task's result, the files reach each worker once, and outlive any of them.
+        files: object = client.submit(dict, list(plan.grid.files().items()), pure=False)
+        submit = partial(client.get_executor(pure=False).submit, _remote_rows, version("quietloop"), plan, files)
+        try:
+            yield Pool(submit, lambda: sum(client.nthreads().values()))
+        except (CancelledError, KilledWorker, OSError, ImportError, RuntimeError) as error:
+            raise RunError(f"the cluster at {address} failed: {error!r}; the same command resumes the sweep") from None
+
+
+def _remote_rows(wanted: str, plan: Plan, files: dict[str, bytes], runs: range) -> list[Row]:
+    if version("quietloop") != wanted:
+        raise RunError(f"a worker has quietloop {version('quietloop')}, not {wanted}, so its rows could differ")
+    grid = plan.grid.with_files(lambda path: _unpacked(Path(path).name, files[path]))
+    return dataclasses.replace(plan, grid=grid).rows(runs)
+
+
+@cache
+def _unpacked(name: str, content: bytes) -> str:
+    """A copy of a user's file that lasts as long as this worker."""
+    _FOLDERS.append(folder := tempfile.TemporaryDirectory(prefix="quietloop-"))
+    (path := Path(folder.name, name)).write_bytes(content)
+    return str(path)
+
+
+_FOLDERS: list[tempfile.TemporaryDirectory[str]] = []
