@@ -21,6 +21,7 @@ def node(
     ] = "sensor,controller,actuator,network",
     out: Annotated[Path, Option(metavar="DIR", help="Recorder only: where to make each run's folder.")] = Path("runs"),
     wait: Annotated[str, Option(metavar="TIME", help="How long to wait for the broker or another node.")] = "60s",
+    metrics: options.Metrics = None,
     supervised: Annotated[bool, Option(hidden=True, help="Stop when the standard input closes.")] = False,
 ) -> None:
     """Start one node. Give every node of a loop the same scenario; they may start in any order."""
@@ -40,13 +41,16 @@ def node(
         show_notes()
 
     with stop_on_signals() as stop:
-        site = Site(Address.parse(broker or LOCAL), loop or "main", seconds, stop)
+        site = Site(Address.parse(broker or LOCAL), loop or "main", seconds, stop, metrics)
         if supervised:
             watch_stdin(stop)
         if role == "recorder":
+            from quietloop.runners.metrics import serving
             from quietloop.runners.recorder import Recorder
 
-            Recorder(scenario, site).serve(out)
+            recorder = Recorder(scenario, site)
+            with serving(metrics, recorder.view):
+                recorder.serve(out)
         else:
             from quietloop.runners.node import Node
 

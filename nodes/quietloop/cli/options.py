@@ -19,6 +19,9 @@ Out = Annotated[Path | None, Option(metavar="DIR", help="A new or empty folder. 
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
 Broker = Annotated[str | None, Option(metavar="mqtt://HOST:PORT", envvar="QUIETLOOP_BROKER", help="The broker.")]
 Loop = Annotated[str | None, Option(metavar="NAME", help="The loop's name in its topics.")]
+Metrics = Annotated[
+    str | None, Option(metavar="[HOST:]PORT", help="Serve metrics for Prometheus. [default host: 127.0.0.1]")
+]
 
 
 def load(source: str, sets: list[str] | None) -> "Scenario":

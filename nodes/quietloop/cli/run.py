@@ -21,6 +21,7 @@ def run(
         str | None, Option(metavar="mqtt://HOST:PORT", help="[default: a private one on loopback]")
     ] = None,
     loop: options.Loop = None,
+    metrics: options.Metrics = None,
     json: options.Json = False,
 ) -> None:
     """Run a scenario, record it and print its figures."""
@@ -41,7 +42,7 @@ def run(
             if so_far["ticks"]:
                 progress.update(task, completed=so_far["duration"], description=summary.live_figures(so_far))
 
-        result = launch.run(scenario, clock=clock, out=out, broker=broker, loop=loop, watch=watch)
+        result = launch.run(scenario, clock=clock, out=out, broker=broker, loop=loop, metrics=metrics, watch=watch)
 
     if json:
         terminal.print_json(result.summary | {"folder": str(result.folder)})

@@ -55,7 +55,7 @@ def new_folder(name: str, out: Path | None = None, parent: Path = Path("runs")) 
 
 class Writer:
     def __init__(self, folder: Path, scenario: Scenario, keep: int = ENDLESS_BYTES) -> None:
-        self.folder, self._scenario = folder, scenario
+        self.folder, self.scenario = folder, scenario
         self._keep = keep if scenario.ticks == NEVER else NEVER
         self._schemas = {table: _schema(table, signals) for table, signals in columns(scenario).items()}
         self._open: dict[str, tuple[Path, Any, Any]] = {}
@@ -87,8 +87,8 @@ class Writer:
                     self._closed.popleft()[0].unlink(missing_ok=True)
 
     def add_change(self, change: Change) -> None:
-        self._scenario = self._scenario.model_copy(update={"timeline": (*self._scenario.timeline, change)})
-        self._replace("scenario.toml", self._scenario.toml())
+        self.scenario = self.scenario.model_copy(update={"timeline": (*self.scenario.timeline, change)})
+        self._replace("scenario.toml", self.scenario.toml())
 
     def save(self, summary: Summary) -> None:
         self._replace("summary.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")

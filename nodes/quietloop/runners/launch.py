@@ -12,6 +12,8 @@ from quietloop.errors import InputError, RunError
 from quietloop.record.folder import Writer, new_folder
 from quietloop.record.run import TABLES, Run
 from quietloop.record.summary import UNFINISHED, Summary
+from quietloop.roles.messages import ROLES
+from quietloop.runners.metrics import View, serving
 from quietloop.runners.sim import Simulation
 from quietloop.runners.stopping import stop_on_signals
 from quietloop.scenario import Scenario, load
@@ -29,13 +31,14 @@ def run(
     keep: bool = True,
     broker: str | None = None,
     loop: str | None = None,
+    metrics: int | str | None = None,
     watch: Watch | None = None,
 ) -> Run:
     """Run a bundled scenario, a file or a `Scenario`, with `overrides` such as `{"network.delay": "20ms"}`.
 
     The record goes into `out`, or a new folder in `runs/`; with `keep=False` it stays in memory only. `watch`
-    gets the summary so far, a few times a second. A run that diverges, fails or is interrupted returns too:
-    see `summary["status"]`.
+    gets the summary so far, a few times a second. `metrics` is a port, or "HOST:PORT", at which Prometheus can
+    follow the run. A run that diverges, fails or is interrupted returns too: see `summary["status"]`.
     """
     if clock not in get_args(AnyClock):
         raise InputError(f'clock "{clock}": choose from {", ".join(get_args(AnyClock))}')
@@ -48,13 +51,17 @@ def run(
         return Writer(new_folder(scenario.name, chosen) if keep else Path(tempfile.mkdtemp()), scenario)
 
     if clock == "sim":
-        folder = _run_here(scenario, open_record, loop or "main", watch)
+        folder = _run_here(scenario, open_record, loop or "main", watch, metrics)
     else:
         from quietloop.runners.node import warm_up
         from quietloop.runners.supervisor import Supervisor
 
         warm_up(scenario)
-        with stop_on_signals() as stop, Supervisor(scenario, broker, loop, stop) as supervisor:
+        with (
+            stop_on_signals() as stop,
+            Supervisor(scenario, broker, loop, stop) as supervisor,
+            serving(metrics, supervisor.recorder.view),
+        ):
             folder = (writer := open_record()).folder
             supervisor.run(writer, clock, watch)
     result = Run(folder)
@@ -65,9 +72,11 @@ def run(
     return result
 
 
-def _run_here(scenario: Scenario, open_record: Callable[[], Writer], loop: str, watch: Watch) -> Path:
+def _run_here(
+    scenario: Scenario, open_record: Callable[[], Writer], loop: str, watch: Watch, metrics: int | str | None
+) -> Path:
     simulation = Simulation(scenario, lambda chunk: writer.add(chunk), loop)
-    with stop_on_signals() as stop:
+    with stop_on_signals() as stop, serving(metrics, lambda: View(scenario, simulation.tally, ROLES, {})):
         writer, rounds, saved_at = open_record(), 16, 0.0
         try:
             while not stop.is_set():

@@ -13,11 +13,13 @@ from quietloop.errors import RunError
 from quietloop.native import bind
 from quietloop.parts.units import NEVER
 from quietloop.record.summary import Status
+from quietloop.record.tally import Tally
 from quietloop.roles.logs import DIVERGED, Chunk, Journal
 from quietloop.roles.messages import FINISHED, LANES, ROLES, STATE, Message, Receiver, Stepper, topic
 from quietloop.roles.wiring import Wiring
 from quietloop.runners.injections import Injections
 from quietloop.runners.lockstep import Lockstep
+from quietloop.runners.metrics import View, serving
 from quietloop.runners.notices import Clock
 from quietloop.runners.peers import HEARTBEAT, Follower, Leader, Peer, Site
 from quietloop.runners.realtime import play_realtime
@@ -68,6 +70,10 @@ class Node:
 
     def serve(self) -> Status:
         """Play one run. If the scenario is endless, play each next run of the plant too, until stopped."""
+        with serving(self.peer.site.metrics, self._view):
+            return self._serve()
+
+    def _serve(self) -> Status:
         peer = self.peer
         peer.connection.open(peer.site.wait, peer.site.stop.is_set)
         gc.freeze()  # Spares the collector the libraries' objects, which would pause a tick for 15 ms.
@@ -102,6 +108,9 @@ class Node:
         self.step: Callable[[int], int] = self.role.step
         self.deliver: Callable[[int, Message], None] = self.role.receive
         self.note: Callable[[int, int, int, int, int], None] = self.journal.incidents.note
+        self._tally = Tally(self.scenario)
+        if self.peer.site.metrics:
+            self._tally.warm_up()
         self.inbox.clear()
         self.now = 0
         if self._injections:
@@ -162,8 +171,15 @@ class Node:
     def _consume(self, chunk: Chunk) -> None:
         self._diverged |= chunk.table == "incidents" and DIVERGED in chunk.heads["incident"]
         self.courier.add(chunk)
+        if self.peer.site.metrics:
+            self._tally.add(chunk)
         if self._consumer:
             self._consumer(chunk)
+
+    def _view(self) -> View:
+        changes = {"timeline": self._injections.timeline} if self._injections else {}
+        is_up = {self.name: self.peer.is_working}
+        return View(self.scenario.model_copy(update=changes), self._tally, [self.name], is_up, self.name)
 
 
 def warm_up(scenario: Scenario) -> None:

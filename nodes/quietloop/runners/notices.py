@@ -49,6 +49,8 @@ class Presence(Notice):
     """From each node, at each heartbeat, once it is ready for this run."""
 
     done: bool = False
+    metrics: bool = False
+    """Whether the node serves its own metrics. If not, the recorder does."""
 
 
 class Telemetry(Notice):

@@ -35,6 +35,8 @@ class Site:
     wait: float = 60
     """Seconds to wait for the broker or for another node."""
     stop: threading.Event = field(default_factory=threading.Event)
+    metrics: str | None = None
+    """Where to serve metrics, as `[HOST:]PORT`."""
 
     def __post_init__(self) -> None:
         check_loop_name(self.loop)
@@ -67,6 +69,11 @@ class Peer:
     def is_over(self) -> bool:
         return self.site.stop.is_set() or self.manifest is None or self.manifest.status is not None
 
+    @property
+    def is_working(self) -> bool:
+        """Whether this node has its broker and keeps polling it. Another thread may ask."""
+        return self.connection.is_up and time.monotonic() < self._beat_at + ABSENT
+
     def now(self) -> int:
         """Nanoseconds since tick 0 on the plant's clock, as well as this node can tell. It never goes back."""
         self._latest = max(self._latest, time.perf_counter_ns() - self._offset)
@@ -86,7 +93,8 @@ class Peer:
 
     def beat(self) -> None:
         if self.manifest and self.is_ready:
-            self.publish(f"status/{self.role}", Presence(run=self.run, done=self.is_done).pack())
+            presence = Presence(run=self.run, done=self.is_done, metrics=self.site.metrics is not None)
+            self.publish(f"status/{self.role}", presence.pack())
 
     def wait_until(self, condition: Callable[[], object], timeout: float) -> bool:
         """Keep up the connection and the heartbeat until `condition` holds. Return whether it did in time."""
@@ -183,7 +191,7 @@ class Follower(Peer):
 
     def __init__(self, role: str, scenario: Scenario, site: Site) -> None:
         super().__init__(role, scenario, site)
-        self._manifest_at = 0.0
+        self.manifest_at = 0.0
 
     def join(self, give_up: Callable[[], bool] | None = None) -> None:
         self.manifest, self.is_ready, self.is_done = None, False, False
@@ -198,16 +206,16 @@ class Follower(Peer):
 
     def beat(self) -> None:
         super().beat()
-        if not self.is_over and time.monotonic() - self._manifest_at > self.site.wait:
-            self.wait_until(lambda: time.monotonic() - self._manifest_at < ABSENT, HEARTBEAT / 2)  # If we slept.
-            if time.monotonic() - self._manifest_at > self.site.wait:
+        if not self.is_over and time.monotonic() - self.manifest_at > self.site.wait:
+            self.wait_until(lambda: time.monotonic() - self.manifest_at < ABSENT, HEARTBEAT / 2)  # If we slept.
+            if time.monotonic() - self.manifest_at > self.site.wait:
                 raise RunError(self.blame(["plant"], self.site.wait))
 
     def _on_manifest(self, payload: bytes, retained: bool) -> None:
         manifest, arrival = Manifest.parse(payload), time.perf_counter_ns()
         if manifest is None or (manifest.run != self.run and (retained or manifest.status)):
             return
-        silence = time.monotonic() - self._manifest_at
+        silence = time.monotonic() - self.manifest_at
         if self.manifest is None:
             if manifest.scenario not in (None, self.hash):
                 raise InputError(
@@ -226,4 +234,4 @@ class Follower(Peer):
         if not retained:
             # The quickest manifest tells the time best. The estimate may creep back only as fast as clocks drift.
             self._offset = min(arrival - manifest.now, self._offset + round(min(silence, 10) * DRIFT * 1e9))
-            self._manifest_at = time.monotonic()
+            self.manifest_at = time.monotonic()

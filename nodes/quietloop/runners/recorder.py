@@ -1,6 +1,7 @@
 """Gathers the nodes' telemetry into a run's folder."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -14,8 +15,9 @@ from quietloop.record.folder import Writer, new_folder
 from quietloop.record.summary import UNFINISHED, Status, Summary, summarize
 from quietloop.record.tally import Tally
 from quietloop.roles.messages import ROLES
+from quietloop.runners.metrics import View
 from quietloop.runners.notices import Telemetry
-from quietloop.runners.peers import Follower, Site
+from quietloop.runners.peers import ABSENT, Follower, Site
 from quietloop.runners.telemetry import Unpacker
 from quietloop.scenario import Scenario
 from quietloop.scenario.network import Change
@@ -87,6 +89,16 @@ class Recorder:
 
     def summary(self, status: Status, reason: str) -> Summary:
         return summarize(self.scenario, self.tally, self._clock, status, reason) | {"telemetry_gaps": self._gaps}
+
+    def view(self) -> View:
+        """For metrics: the recorder speaks for each node that serves none itself, such as a rig's."""
+        peer, writer, lately = self.peer, self._writer, time.monotonic() - ABSENT
+        heard = dict(peer.heard)
+        others = {role: at > lately for role, (at, said) in heard.items() if role in ROLES and not said.metrics}
+        if peer.manifest and "plant" not in heard:  # A user's own plant may send nothing but its manifest.
+            others["plant"] = peer.manifest_at > lately
+        scenario = writer.scenario if writer else self.scenario
+        return View(scenario, self.tally, list(others), {"recorder": peer.is_working, **others})
 
     def _on_telemetry(self, role: str, payload: bytes, retained: bool) -> None:
         telemetry = Telemetry.parse(payload)
