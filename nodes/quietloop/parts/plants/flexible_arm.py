@@ -1,8 +1,10 @@
 """A two-link arm with flexible joints."""
 
 import math
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from quietloop.errors import InputError
 from quietloop.native import Compiled, Matrix, Vector
@@ -41,6 +43,7 @@ class FlexibleArm(Plant):
     stiffness: Positive = 500  # K, N m/rad
     motor_inertia: Positive = 1  # J, kg m^2
     gravity: Number = 9.81  # g, m/s^2
+    model_error: Annotated[Number, Field(gt=-1)] = 0.0  # The true m and I are 1 + model_error times these.
 
     bound: StateLimit = (100, 100, 1e3, 1e3, 100, 100, 1e3, 1e3)
 
@@ -82,9 +85,10 @@ class Links(Compiled):
     """
 
     def __init__(self, arm: FlexibleArm, gravity: float) -> None:
-        m, a, length = arm.mass, arm.centre, arm.length
-        self.p1 = 2 * arm.inertia + m * (length**2 + 2 * a**2)
-        self.p2, self.p3 = arm.inertia + m * a**2, m * length * a
+        m, inertia = (1 + arm.model_error) * arm.mass, (1 + arm.model_error) * arm.inertia
+        a, length = arm.centre, arm.length
+        self.p1 = 2 * inertia + m * (length**2 + 2 * a**2)
+        self.p2, self.p3 = inertia + m * a**2, m * length * a
         self.g1, self.g2 = gravity * m * (length + a), gravity * m * a
         self.M, self.c, self.G = np.zeros((2, 2)), np.zeros(2), np.zeros(2)
 
