@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from quietloop.analysis.compare import compare as compare
     from quietloop.analysis.export import export as export
     from quietloop.analysis.report import report as report
+    from quietloop.analysis.reproduce import reproduce as reproduce
+    from quietloop.analysis.reproduce.findings import Reproduction as Reproduction
     from quietloop.analysis.sweep import Sweep as Sweep
     from quietloop.analysis.sweep import sweep as sweep
     from quietloop.errors import InputError as InputError
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Comparison": "analysis.compare",
     "InputError": "errors",
+    "Reproduction": "analysis.reproduce.findings",
     "Run": "record.run",
     "RunError": "errors",
     "Scenario": "scenario",
@@ -36,6 +39,7 @@ _HOMES = {
     "inject": "runners.inject",
     "load": "scenario",
     "report": "analysis.report",
+    "reproduce": "analysis.reproduce",
     "run": "runners.launch",
     "sweep": "analysis.sweep",
 }

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from quietloop.cli import compare, export, inject, node, report, run, scenarios, sweep
+from quietloop.cli import compare, export, inject, node, report, reproduce, run, scenarios, sweep
 from quietloop.errors import InputError, RunError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.command()(compare.compare)
 app.command()(sweep.sweep)
 app.command()(report.report)
 app.command()(export.export)
+app.command()(reproduce.reproduce)
 app.command()(scenarios.scenarios)
 app.command()(inject.inject)
 app.command()(node.node)

@@ -17,19 +17,13 @@ def compare(
     """Measure what a scenario saves against periodic sending that tracks as well, and against other triggers."""
     scenario = options.load(source, sets)
 
-    from rich.progress import Progress, SpinnerColumn, TextColumn
-
     from quietloop.analysis.compare import compare, words
     from quietloop.cli import terminal
     from quietloop.record.folder import new_folder
 
     terminal.show_notes()
-    columns = SpinnerColumn(), TextColumn("{task.completed} runs   {task.description}", markup=False)
-    with Progress(*columns, console=terminal.notes, transient=True, disable=not terminal.notes.is_terminal) as progress:
-        task = progress.add_task("", total=None)
-        result = compare(
-            scenario, seeds=seeds, out=out, watch=lambda doing: progress.update(task, advance=1, description=doing)
-        )
+    with terminal.counting_runs() as count:
+        result = compare(scenario, seeds=seeds, out=out, watch=count)
     folder = out or result.save(new_folder(f"compare-{scenario.name}"))
 
     if json:

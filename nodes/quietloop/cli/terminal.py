@@ -3,10 +3,13 @@
 import json
 import logging
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from rich import box
 from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn
 from rich.table import Table
 
 from quietloop.record.overview import figure as figure
@@ -32,6 +35,15 @@ def show_notes() -> None:
     logger = logging.getLogger("quietloop")
     logger.setLevel(logging.INFO)
     logger.handlers = [_Notes()]
+
+
+@contextmanager
+def counting_runs() -> Iterator[Callable[[str], None]]:
+    """A spinner for work of unknown length. After each run, tell it what is being measured."""
+    columns = SpinnerColumn(), TextColumn("{task.completed} runs   {task.description}", markup=False)
+    with Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal) as progress:
+        task = progress.add_task("", total=None)
+        yield lambda doing: progress.update(task, advance=1, description=doing)
 
 
 def print_json(value: Any) -> None:
