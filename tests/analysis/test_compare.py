@@ -181,3 +181,13 @@ def test_tables_are_cut_to_fit_and_lose_nothing(compared, width):
         pieces = whole.within(width)
         assert [cell for piece in pieces for cell in piece.rows[0][1:]] == whole.rows[0][1:]
         assert all(len(piece.header) == 1 or len("   ".join(piece.rows[0])) <= width for piece in pieces)
+
+
+def test_in_the_bundled_hover_no_period_with_as_few_messages_tracks_as_well():
+    hover = quietloop.load("hover", {"duration": "40s"})
+    own = Trials(1).run(hover)
+    for ticks in range(7, 30):
+        slower = Trials(1).run(periodic(hover, ticks * hover.period))
+        if (settled_error(slower) <= settled_error(own)).all():
+            assert figures.measure(slower)["messages"]["total"] > 1.5 * figures.measure(own)["messages"]["total"]
+    assert (settled_error(own) < 0.005).all()

@@ -1,0 +1,59 @@
+"""Times `quietloop compare` and `quietloop sweep` as a user runs them, start-up and report included.
+
+    python benchmarks/studies.py
+
+It exits with 1 if a target is missed. The targets are for two idle cores.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    """The peak of the largest process."""
+
+    def __str__(self) -> str:
+        return f"{self.seconds:6.1f} s {self.cpu_seconds:6.1f} s of CPU {self.megabytes:6.0f} MB"
+
+
+def measure(*arguments: str) -> Cost:
+    with tempfile.TemporaryDirectory() as out:
+        began = time.monotonic()
+        command = [sys.executable, "-m", "quietloop", *arguments, "--out", out]
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+        if status:
+            sys.exit(f"quietloop {' '.join(arguments)} failed")
+        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, megabytes)
+
+
+def sweep(seeds: int) -> Cost:
+    grid = ("--vary", "network.delay=0ms..18ms:10", "--vary", "network.loss=0%..18%:10")
+    return measure("sweep", "adet", *grid, "--seeds", str(seeds), "--workers", "2")
+
+
+def main() -> None:
+    measure("compare", "adet", "--seeds", "1")  # Compile.
+    compare = min(measure("compare", "adet") for _ in range(3))
+    print(f"compare adet, best of three  {compare}", flush=True)
+    print(f"sweep of  1,000 runs of 20 s {(small := sweep(10))}", flush=True)
+    print(f"sweep of 10,000 runs of 20 s {(large := sweep(100))}")
+    targets = {
+        "compare in under 5 s": compare.seconds < 5,
+        "10,000 runs in under a minute": large.seconds < 60,
+        "ten times the runs in at most 10 % more memory": large.megabytes <= 1.1 * small.megabytes,
+    }
+    for target, is_met in targets.items():
+        print(f"{'met' if is_met else 'MISSED'}: {target}")
+    sys.exit(not all(targets.values()))
+
+
+if __name__ == "__main__":
+    main()
