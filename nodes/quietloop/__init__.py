@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from quietloop.analysis.compare import Comparison as Comparison
     from quietloop.analysis.compare import compare as compare
     from quietloop.analysis.export import export as export
+    from quietloop.analysis.identify import identify as identify
     from quietloop.analysis.report import report as report
     from quietloop.analysis.reproduce import reproduce as reproduce
     from quietloop.analysis.reproduce.findings import Reproduction as Reproduction
@@ -36,6 +37,7 @@ _HOMES = {
     "Sweep": "analysis.sweep",
     "compare": "analysis.compare",
     "export": "analysis.export",
+    "identify": "analysis.identify",
     "inject": "runners.inject",
     "load": "scenario",
     "report": "analysis.report",

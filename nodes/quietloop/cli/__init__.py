@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from quietloop.cli import compare, export, inject, node, report, reproduce, run, scenarios, sweep
+from quietloop.cli import compare, export, identify, inject, node, report, reproduce, run, scenarios, sweep
 from quietloop.errors import InputError, RunError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app.command()(export.export)
 app.command()(reproduce.reproduce)
 app.command()(scenarios.scenarios)
 app.command()(inject.inject)
+app.command()(identify.identify)
 app.command()(node.node)
 
 
