@@ -35,7 +35,12 @@ def test_lockstep_equals_sim(name, broker):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(
     ("key", "kind"),
-    [(family.__name__.lower(), kind) for family in (Trigger, Quantizer) for kind in catalog.kinds(family)],
+    [
+        (family.__name__.lower(), kind)
+        for family in (Trigger, Quantizer)
+        for kind in catalog.kinds(family)
+        if kind != "model-based"  # It needs a predictive controller.
+    ],
 )
 def test_any_trigger_or_quantizer_serves_on_both_links(name, key, kind):
     run = summary({f"sensor.{key}": kind, f"controller.{key}": kind, "duration": "0.2s"}, name)

@@ -30,6 +30,12 @@ class Signal(NamedTuple):
     unit: str = ""
 
 
+MAX_CHANNELS = 62
+"""Which channels fired is one integer in a message."""
+WHOLE = "level"
+"""The unit of a link's last channels if they are whole numbers already, which its quantizer leaves alone."""
+
+
 class Part(Settings):
     """In a part's methods `self` holds the parameters. Only `state` and the output arrays may change."""
 

@@ -33,7 +33,7 @@ def traffic(summary: Summary) -> Rows:
     rows = {
         "messages": lambda link: f"{link['sent']:,}",
         "bytes": lambda link: f"{link['bytes']:,}",
-        "triggers per channel": lambda link: " / ".join(map(str, link["triggers"])),
+        "triggers per channel": lambda link: _triggers(link["triggers"]),
         "saving against every tick": lambda link: figure(link["saving_vs_every_tick"], ".1%"),
         "delay, p50 / p99 (ms)": lambda link: _pair(link["delay_ms"]["p50"], link["delay_ms"]["p99"]),
     }
@@ -63,3 +63,8 @@ def remarks(summary: Summary) -> list[str]:
         "Gaps in the record": summary.get("telemetry_gaps"),
     }
     return lines + [f"{name}: {count:,}" for name, count in counts.items() if count]
+
+
+def _triggers(counts: list[int]) -> str:
+    is_long_and_even = len(counts) > 4 and len(set(counts)) == 1
+    return f"{counts[0]} on all {len(counts)}" if is_long_and_even else " / ".join(map(str, counts))

@@ -9,6 +9,7 @@ from typing import Any
 from quietloop.roles.actuator import Actuator
 from quietloop.roles.controller import Controller
 from quietloop.roles.fleet import Fleet
+from quietloop.roles.lookout import Lookout
 from quietloop.roles.network import Network
 from quietloop.roles.plant import SimulatedPlant
 from quietloop.roles.sensor import Sensor
@@ -22,4 +23,6 @@ _MEMBERS = {"plant": SimulatedPlant, "sensor": Sensor, "controller": Controller,
 def build(role: str, wiring: Wiring) -> Any:
     if role == "network":
         return Network(wiring)
+    if role == "sensor" and (law := wiring.scenario.planner):
+        return Fleet([Lookout(wiring, loop, law) for loop in range(wiring.scenario.loops)])
     return Fleet([_MEMBERS[role](wiring, loop) for loop in range(wiring.scenario.loops)])

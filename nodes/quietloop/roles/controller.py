@@ -28,7 +28,8 @@ class Controller(Compiled):
         self.log, self.loop = wiring.journal.log("controller"), loop
         self.period, self.ticks, self.patience = scenario.period_ns, scenario.ticks, wiring.patience
         silence = nanoseconds(scenario.sensor.longest_silence(scenario.period))
-        self.promised = silence // scenario.period_ns
+        # A plan covers the silence after its sample, so there is nothing to add to it or to make up for.
+        self.promised, self.catch_up = (0, 0) if scenario.planner else (silence // scenario.period_ns, CATCH_UP)
         self.law, self.reference = setup.start(law), setup.start(scenario.reference)
         self.x, self.r, self.error = np.zeros(len(self.gate.value)), np.zeros((3, outputs)), np.zeros(outputs)
         self.demand, self.reported = np.zeros(len(self.sender.held)), np.zeros(len(law.reported(setup)))
@@ -44,7 +45,7 @@ class Controller(Compiled):
         gate = self.gate
         if self.fresh:
             if self.updated >= 0:
-                for missed in range(self.updated + 1, min(gate.tick, self.updated + 1 + CATCH_UP)):
+                for missed in range(self.updated + 1, min(gate.tick, self.updated + 1 + self.catch_up)):
                     self.output(missed)
                     self.update(missed)
             copy(self.x, gate.value)

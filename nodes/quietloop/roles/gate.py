@@ -22,7 +22,7 @@ class Gate(Compiled):
         sending = scenario.senders[link]
         self.port, self.incidents, self.loop, self.link = wiring.port, wiring.journal.incidents, loop, link
         self.period, self.timeout = scenario.period_ns, nanoseconds(scenario.timeout)
-        self.quantizer = setup.start(sending.quantizer)
+        self.quantizer = wiring.quantizer(loop, link)
         self.value, self.decoded = np.zeros((2, setup.sizes["channel"]))
         self.tick, self.stale, self.seq = -1, 0, -1
         self.acknowledges, self.owed = nanoseconds(sending.retry_after) != NEVER, -1

@@ -29,9 +29,10 @@ LANES = (
     Lane("downlink/ack/rx", "network", "controller", ("seq",)),
     Lane("state", "plant", "sensor", ("tick", "values")),
     Lane("input", "actuator", "plant", ("kind", "seq", "tick", "stale", "age", "values")),
+    Lane("echo", "actuator", "sensor", ("kind", "seq", "tick", "stale", "age", "values")),
 )
 # Indices into LANES. A link's number is that of its first lane; add ACK, RX or both for the others.
-UPLINK, DOWNLINK, ACK, RX, STATE, INPUT = 0, 1, 2, 4, 8, 9
+UPLINK, DOWNLINK, ACK, RX, STATE, INPUT, ECHO = 0, 1, 2, 4, 8, 9, 10
 
 KINDS = ("event", "keep_alive", "retry", "ack")
 EVENT, KEEP_ALIVE, RETRY, ACKNOWLEDGEMENT = range(4)

@@ -19,7 +19,7 @@ class Sender(Compiled):
         sending, channels = scenario.senders[link], setup.sizes["channel"]
         self.port, self.loop, self.link = wiring.port, loop, link
         self.topic_length, self.period = wiring.topic_length(link), scenario.period
-        self.quantizer, self.whole = setup.start(sending.quantizer), sending.quantizer.whole
+        self.quantizer, self.whole = wiring.quantizer(loop, link), sending.quantizer.whole
         self.trigger = setup.start(sending.trigger)
 
         half_tick = scenario.period_ns // 2  # A deadline falls on the nearest tick.
@@ -32,6 +32,7 @@ class Sender(Compiled):
         self.levels, self.value, self.held_levels, self.held, self.threshold = np.zeros((5, channels))
         self.fire, self.fired_at = np.zeros(channels, np.bool_), np.zeros(channels, np.int64)
         self.seq, self.sent_at, self.event_seq, self.retries_left = 0, 0, 0, 0
+        self.insists = False  # Set by a role that has its own way to tell that a message was lost.
 
     def offer(self, now: int, tick: int, stale: int, value: Vector, error: Vector, advance: bool) -> bool:
         """Send `value` if there is a reason to. Return False if it is not finite, and so cannot be sent."""
@@ -51,6 +52,8 @@ class Sender(Compiled):
             self.send(now, EVENT, tick, stale, fired)
         elif self.retries_left and now - self.sent_at >= self.retry_after:
             self.retries_left -= 1
+            self.send(now, RETRY, tick, stale, 0)
+        elif self.insists:
             self.send(now, RETRY, tick, stale, 0)
         elif now - self.sent_at >= self.keep_alive:
             self.send(now, KEEP_ALIVE, tick, stale, 0)

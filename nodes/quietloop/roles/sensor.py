@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from quietloop.native import Compiled, copy
+from quietloop.native import Compiled, Vector, copy
 from quietloop.parts.units import NEVER, nanoseconds
 from quietloop.roles.gate import CLOCK_ERROR
 from quietloop.roles.logs import DUPLICATE, EARLY, LATE
-from quietloop.roles.messages import STATE, UPLINK, Message
+from quietloop.roles.messages import ECHO, STATE, UPLINK, Message
 from quietloop.roles.sender import Sender
 from quietloop.roles.wiring import Wiring
 
@@ -23,7 +23,9 @@ class Sensor(Compiled):
         self.tick, self.wake = -1, NEVER
 
     def receive(self, now: int, message: Message) -> None:
-        if message.lane != STATE:
+        if message.lane == ECHO:
+            self.overhear(now, message)
+        elif message.lane != STATE:
             self.sender.acknowledge(message.seq)
         elif message.tick > (now + CLOCK_ERROR) // self.period:
             self.incidents.note(now, self.loop, EARLY, -1, 1)
@@ -33,16 +35,22 @@ class Sensor(Compiled):
             copy(self.measured, message.values)
             self.tick, self.wake = message.tick, now
 
+    def overhear(self, now: int, message: Message) -> None:
+        """Only a `Lookout` listens to the actuator."""
+
     def step(self, now: int) -> None:
-        time, sender = self.tick * self.period, self.sender
         if self.uses_error:
-            self.reference.at(time / 1e9, self.r)
+            self.reference.at(self.tick * self.period / 1e9, self.r)
             for j in range(len(self.error)):
                 self.error[j] = self.measured[j] - self.r[0, j]
+        self.offer(self.measured)
+
+    def offer(self, sample: Vector) -> None:
+        time, sender = self.tick * self.period, self.sender
         # On the sample's own time, so that its intervals are whole ticks under any clock.
-        sender.offer(time, self.tick, 0, self.measured, self.error, True)
+        sender.offer(time, self.tick, 0, sample, self.error, True)
         self.log.add(time, self.loop).tick = self.tick
-        self.log.put(self.measured)
+        self.log.put(sample)
         self.log.put(sender.held)
         self.log.put(sender.threshold)
         self.wake = NEVER

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from quietloop.native import Bound
-from quietloop.parts import Setup
+from quietloop.parts import WHOLE, Setup
+from quietloop.parts.quantizers._partial import Partial
 from quietloop.roles.logs import Journal
 from quietloop.roles.messages import LANES, topic
 from quietloop.scenario import Scenario
@@ -27,6 +28,13 @@ class Wiring:
             return setup
         sizes = {**setup.sizes, "channel": len(self.scenario.channels[link])}
         return setup.where(link=LINKS[link], sizes=sizes, tolerance=self.scenario.plant.tolerances()[link])
+
+    def quantizer(self, loop: int, link: int) -> Bound:
+        scenario, quantizer = self.scenario, self.scenario.senders[link].quantizer
+        if scenario.planner:
+            channels = sum(signal.unit != WHOLE for signal in scenario.channels[link])
+            quantizer = Partial(inner=quantizer, channels=channels, width=scenario.quantized(link))
+        return self.setup(loop, link).start(quantizer)
 
     def topic_length(self, lane: int) -> int:
         return len(topic(self.name, 0, self.scenario.loops, LANES[lane].topic))

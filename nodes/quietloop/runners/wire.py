@@ -9,6 +9,7 @@ import numpy as np
 from quietloop.roles.logs import MALFORMED, OTHER_RUN
 from quietloop.roles.messages import (
     ACKNOWLEDGEMENT,
+    ECHO,
     INPUT,
     LANES,
     MAX_LEVEL,
@@ -42,8 +43,9 @@ class Codec:
     def __init__(self, scenario: Scenario, lane: int, topic_length: int) -> None:
         self.lane, self.topic_length = lane, topic_length
         fields = LANES[lane].fields
-        if lane in (STATE, INPUT):
-            self.width, self.whole = scenario.setup.sizes["measurement" if lane == STATE else "input"], False
+        if lane >= STATE:
+            counted = {STATE: ["measurement"], INPUT: ["input"], ECHO: ["input", "output"]}[lane]
+            self.width, self.whole = sum(scenario.setup.sizes[what] for what in counted), False
         else:
             self.width, self.whole = (
                 len(scenario.channels[lane % 2]),
@@ -51,8 +53,8 @@ class Codec:
             )
         self.has_values = "values" in fields
         ranges = {
-            "kind": range(SAFE + 1 if lane == INPUT else RETRY + 1),
-            "tick": range(-1 if lane == INPUT else 0, min(scenario.ticks, 2**61 // scenario.period_ns)),
+            "kind": range(SAFE + 1 if lane >= INPUT else RETRY + 1),
+            "tick": range(-1 if lane >= INPUT else 0, min(scenario.ticks, 2**61 // scenario.period_ns)),
             "fired": range(2**self.width),
         }
         self.integers = [

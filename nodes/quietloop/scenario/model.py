@@ -11,8 +11,9 @@ from typing import Annotated, Any, Literal, Self
 import tomli_w
 from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
-from quietloop.parts import Setup, Signal
+from quietloop.parts import MAX_CHANNELS, Setup, Signal
 from quietloop.parts.controllers import Controller
+from quietloop.parts.controllers.predictive import Predictive
 from quietloop.parts.plants import Plant, Signals
 from quietloop.parts.quantizers import Quantizer
 from quietloop.parts.references import Reference
@@ -20,10 +21,9 @@ from quietloop.parts.settings import BadKey, Settings
 from quietloop.parts.triggers import Trigger
 from quietloop.parts.units import NEVER, Interval, PerInput, Seconds, SecondsOrOff, nanoseconds
 from quietloop.scenario.network import Change, Channel, Network
+from quietloop.scenario.planning import check_planning
 
 KEEP_ALIVE = 0.2
-MAX_CHANNELS = 62
-"""Which channels fired is one integer in a message."""
 MAX_TICKS = 10**10
 MAX_LOOPS = 1000
 MAX_CHANGES = 10_000
@@ -110,11 +110,15 @@ class Scenario(Settings):
         _check_sizes("reference", self.reference, sizes)
         _check_sizes("actuator", self.actuator, sizes)
         _check_sizes("controller", self.controller.law, sizes)
-        for key, sending, channels in zip(("sensor", "controller"), self.senders, self.channels, strict=True):
+        if self.planner and (model := self.planner.model):
+            _check_sizes("controller.model", model, model.signals().sizes())
+        check_planning(self)
+        for link, key in enumerate(("sensor", "controller")):
+            sending, channels = self.senders[link], self.channels[link]
             if len(channels) > MAX_CHANNELS:
                 raise BadKey(key, f"{len(channels)} channels are past the limit of {MAX_CHANNELS}")
-            for name in ("quantizer", "trigger"):
-                _check_sizes(f"{key}.{name}", getattr(sending, name), sizes | {"channel": len(channels)})
+            _check_sizes(f"{key}.quantizer", sending.quantizer, sizes | {"channel": self.quantized(link)})
+            _check_sizes(f"{key}.trigger", sending.trigger, sizes | {"channel": len(channels)})
         return self
 
     @property
@@ -134,6 +138,8 @@ class Scenario(Settings):
         """The age past which a message is of no use, and the actuator fails safe."""
         if self.actuator.timeout is not None:
             return self.actuator.timeout
+        if self.planner:
+            return self.planner.horizon + 1  # A plan runs out by itself, a round trip and a horizon after its sample.
         return 5 * max(KEEP_ALIVE, self.controller.longest_silence(self.period))
 
     @property
@@ -148,7 +154,18 @@ class Scenario(Settings):
     @cached_property
     def channels(self) -> tuple[tuple[Signal, ...], tuple[Signal, ...]]:
         """What the uplink and the downlink carry."""
-        return self.signals.measurements, self.controller.law.commands(self.setup)
+        samples = self.planner.samples(self.setup) if self.planner else self.signals.measurements
+        return samples, self.controller.law.commands(self.setup)
+
+    def quantized(self, link: int) -> int:
+        """How many channels a link's quantizer has. Of a plan, it takes one knot at a time."""
+        held = self.signals.measurements, self.signals.inputs
+        return len((held if self.planner else self.channels)[link])
+
+    @property
+    def planner(self) -> Predictive | None:
+        """The controller, if it sends plans."""
+        return self.controller.law if isinstance(self.controller.law, Predictive) else None
 
     @cached_property
     def setup(self) -> Setup:
@@ -175,7 +192,7 @@ def _check_sizes(path: str, settings: Settings, sizes: Mapping[str, int]) -> Non
     except BadKey as fault:
         raise BadKey(f"{path}.{fault.key}", str(fault)) from None
     for key, value in vars(settings).items():
-        if isinstance(value, Settings) and key != "disturbance":
+        if isinstance(value, Settings) and key not in ("disturbance", "model"):
             _check_sizes(f"{path}.{key}", value, sizes)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from quietloop.analysis.compare import figures, report, words
 from quietloop.analysis.compare.schemes import BASELINES, Scheme, alternatives, periodic
-from quietloop.analysis.compare.search import HOLDS, Match, delay_margin, longest_delay, slowest_period
+from quietloop.analysis.compare.search import HOLDS, Match, delay_margin, longest_delay
 from quietloop.analysis.compare.trials import Trials, settled_error
 from quietloop.errors import InputError, RunError
 from quietloop.record.folder import new_folder
@@ -76,7 +76,7 @@ def compare(
     for baseline in BASELINES:
         if baseline.applies(scenario):
             at = partial(baseline.at, scenario)
-            match = matches[baseline.key] = slowest_period(at, scenario, own, trials(baseline.label))
+            match = matches[baseline.key] = baseline.search(at, scenario, own, trials(baseline.label))
             if match.period is not None:
                 label = f"{baseline.label}, {words.milliseconds(match.period)}"
                 schemes.append(Scheme(baseline.key, label, at(match.period)))

@@ -27,6 +27,9 @@ class Match(NamedTuple):
     """The first trial at each period that was tried."""
 
 
+Search = Callable[[Callable[[float], Scenario], Scenario, list[Summary], Trials], Match]
+
+
 def slowest_period(at: Callable[[float], Scenario], scenario: Scenario, own: list[Summary], trials: Trials) -> Match:
     """The slowest period at which no output's settled RMSE is above that in `own`, in trial 0 and on average.
 
@@ -48,12 +51,33 @@ def slowest_period(at: Callable[[float], Scenario], scenario: Scenario, own: lis
         ticks += max(1, ticks // 50)
 
     for period in reversed(matched):
-        candidate, runs = at(period), [tried[period]]
-        while (sum(map(settled_error, runs)) <= targets.sum(0)).all():
-            if len(runs) == trials.count:
-                return Match(period, runs, tried)
-            runs.append(trials.run(candidate, len(runs)))
+        if runs := _confirmed(at(period), tried[period], targets, trials):
+            return Match(period, runs, tried)
     return Match(None, [], tried)
+
+
+def slowest_plans(at: Callable[[float], Scenario], scenario: Scenario, own: list[Summary], trials: Trials) -> Match:
+    """The same for plans. Frequent ones are slow to simulate, so this goes down from the horizon in steps of 4 %."""
+    targets, tried = np.array([settled_error(summary) for summary in own]), dict[float, Summary]()
+    assert scenario.planner
+    ticks = round(min(scenario.planner.horizon, scenario.timeout, scenario.duration) / scenario.period)
+    least = max(1, scenario.ticks * scenario.loops / max(own[0]["links"]["uplink"]["sent"], 1) / REACH**2)
+    while np.isfinite(targets).all() and (ticks := ticks - max(1, ticks // 25)) >= least:
+        period = ticks * scenario.period_ns / 1e9
+        first = tried[period] = trials.run(at(period))
+        if (settled_error(first) <= targets[0]).all() and (runs := _confirmed(at(period), first, targets, trials)):
+            return Match(period, runs, tried)
+    return Match(None, [], tried)
+
+
+def _confirmed(candidate: Scenario, first: Summary, targets: NDArray[np.float64], trials: Trials) -> list[Summary]:
+    """All the trials of `candidate` if on average it tracks as well as `targets`, or else none."""
+    runs = [first]
+    while (sum(map(settled_error, runs)) <= targets.sum(0)).all():
+        if len(runs) == trials.count:
+            return runs
+        runs.append(trials.run(candidate, len(runs)))
+    return []
 
 
 def delay_margin(scenario: Scenario, limit: NDArray[np.float64], trials: Trials) -> float:

@@ -24,7 +24,7 @@ class Offer(NamedTuple):
     held: Vector
     """What was sent last. The sender does not know whether it arrived."""
     error: Vector
-    """Each output less its reference, as far as this node knows."""
+    """Each output less its reference, as far as this node knows. Under a plan, only what was not expected."""
     fresh: bool
     """Whether a new sample lies behind `value`. On the uplink one always does."""
 
