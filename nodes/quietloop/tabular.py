@@ -167,6 +167,7 @@ class Table:
                     comma = not _MAYBE_THOUSANDS.fullmatch(cell)
         if doubtful and (point or not comma):
             problem = f'the comma in "{doubtful[1]}" may mark decimals or thousands'
+            problem += ", since other numbers have a point" if point else ""
             raise self.error(doubtful[0], f"{problem}; save with decimal points and no thousands separator")
         return np.frombuffer(values).reshape(len(self), -1).T.copy()
 

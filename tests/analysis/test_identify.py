@@ -107,9 +107,10 @@ def test_other_names_and_units_give_the_same_flight(rows, header, columns, units
         np.testing.assert_allclose(getattr(flight, field), getattr(expected, field), atol=1e-8)
 
 
-def test_windows_with_a_gap_are_left_out(rows):
+def test_windows_with_a_gap_or_a_jump_are_left_out(rows):
+    rows[2000:, 5] += 0.5
     flight = read_flight(write(np.delete(rows, slice(1000, 1030), axis=0)), {}, {}, ())
-    assert Windows(flight, np.array([5.0, 9.0, 11.0, 12.0])).starts.tolist() == [5, 12]
+    assert Windows(flight, np.array([5.0, 9.0, 11.0, 12.0, 19.0])).starts.tolist() == [5, 12]
 
 
 @given(st.lists(st.tuples(st.floats(0.001, 0.3), st.floats(-24, 24)), min_size=1, max_size=6))

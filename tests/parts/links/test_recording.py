@@ -75,6 +75,11 @@ def test_a_ping_without_a_reply_is_a_loss(read, system):
     assert (recording.starts.tolist(), recording.duration) == ([0, 1, 2, 3, 4], 5)
 
 
+def test_a_title_above_windows_replies_is_no_loss(read):
+    text = "Office, Monday\n" + PINGS["windows"].partition("data:\n")[2]
+    np.testing.assert_array_equal(read(text).delays, read(PINGS["windows"]).delays)
+
+
 def test_the_interval_of_ping_comes_from_its_stamps_or_its_summary(read):
     assert read(PINGS["linux"].replace("4000ms", "800ms")).duration == pytest.approx(1)
     stamped = "[100.050] from lab: icmp_seq=1 time=50 ms\n[100.210] from lab: icmp_seq=3 time=10 ms\n"
@@ -117,6 +122,7 @@ def test_round_trips_are_halved_and_one_way_delays_are_not(read, text, options):
         ("t_s,delay_ms\n1,1\n0,1\n", "line 3: .* goes back in time"),
         ("t_s,delay_ms\n0,1721200104086\n", "over an hour"),
         ("date,delay_ms\n01/02/2024,1\n02/02/2024,1\n", "line 2: .* set interval"),
+        ("t_ms,delay_ms\n1721200104.086,1\n1721200104.141,1\n", "seconds since 1970; set time_unit"),
         ("Request timeout for icmp_seq 0\n", "no reply"),
         (PINGS["linux"] * 2, "several runs"),
     ],

@@ -63,7 +63,7 @@ def identify(
     training = Windows(flight, np.linspace(first, last, min(MOST_WINDOWS, int((last - first) / STRIDE) + 1)))
     holdout = Windows(flight, middle + WINDOW * np.arange(middle // WINDOW))
     if len(training) < 8 or not len(holdout):
-        raise InputError(f"{log}: has too many gaps; each half needs some seconds of unbroken samples")
+        raise InputError(f"{log}: has too many gaps or jumps; each half needs some seconds of unbroken samples")
     if np.ptp(training.angles, axis=(0, 1)).max() < LEAST_MOTION or not training.volts.any():
         raise InputError(f"{log}: the rotors do not move the helicopter in the first half, so nothing can be fitted")
 

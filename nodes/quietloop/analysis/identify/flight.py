@@ -19,6 +19,8 @@ LONGEST_GAP = 0.1
 SHORTEST, LONGEST = 10, 36_000
 """Seconds of flight."""
 MOST_VOLTS = 60
+FASTEST, NOISE = 10, 0.05
+"""No rig turns faster, in rad/s, and no reading is further off, in rad."""
 
 _ANGLE_WORDS = {"angle", "measured", "meas", "actual", "encoder", "position", "pos"}
 _VOLTAGE_WORDS = {"v", "voltage", "volts", "input", "command", "cmd", "applied", "motor", "rotor"}
@@ -37,6 +39,13 @@ class Flight(NamedTuple):
     volt_times: Vector
     volts: Matrix
     rig: str | None = None
+
+    @property
+    def breaks(self) -> Vector:
+        """Up to each sample, how many gaps there were, and jumps such as a reset encoder makes."""
+        steps, moves = np.diff(self.times), np.abs(np.diff(self.angles, axis=0)).max(axis=1)
+        is_break = (steps > LONGEST_GAP) | (moves > NOISE + FASTEST * steps)
+        return np.concatenate([[0.0], np.cumsum(is_break)])
 
 
 def _is_time(column: Column) -> bool:

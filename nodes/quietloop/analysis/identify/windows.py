@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from quietloop.analysis.identify.flight import LONGEST_GAP, Flight
+from quietloop.analysis.identify.flight import Flight
 from quietloop.native import Compiled, Matrix, Vector, copy
 from quietloop.parts import Setup
 from quietloop.parts.integrator import Integrator
@@ -37,13 +37,12 @@ class Replay(Compiled):
 
 
 class Windows:
-    """The windows that begin at `starts`, less those with a gap. Arrays are by window, step and axis."""
+    """The windows that begin at `starts`, less those with a break. Arrays are by window, step and axis."""
 
     def __init__(self, flight: Flight, starts: Vector) -> None:
-        times = flight.times
-        unknown = np.cumsum(np.diff(times, prepend=0) > LONGEST_GAP)
+        times, breaks = flight.times, flight.breaks
         before, after = np.searchsorted(times, [starts - RUN_UP, starts + WINDOW]).clip(1, len(times) - 1)
-        self.starts = starts[unknown[before - 1] == unknown[after]]
+        self.starts = starts[breaks[before - 1] == breaks[after]]
         edges = self.starts[:, None] + STEP * np.arange(-round(RUN_UP / STEP), STEPS + 1)
         self.times = edges[:, -STEPS:]
         self.angles = np.stack([np.interp(self.times, times, angle) for angle in flight.angles.T], axis=-1)

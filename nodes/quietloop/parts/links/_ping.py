@@ -14,7 +14,7 @@ from quietloop.tabular import MAX_LINES
 _TIME = re.compile(r"([=<]) ?(\d+(?:[.,]\d+)?) ?ms\b")
 _SEQUENCE = re.compile(r"(?:icmp_[sr]eq[= ]|\bseq=)(\d{1,5})\b")
 _STAMP = re.compile(r"\[(\d+\.\d+)\]")
-_SENT = re.compile(r"^(\d{1,9}) packets transmitted(?:.*, time (\d+) ?ms)?", re.MULTILINE)
+_SENT = re.compile(r"(?<!\d)(\d{1,9}) packets transmitted(?:.*, time (\d+) ?ms)?")
 _WINDOWS_REPLY = re.compile(r"(?:\d\.\d+\.\d+|:[\da-f%]+)\s?: .*[=<] ?\d+ ?ms(?: TTL=\d+)?\s*$")
 _WRAP = 2**16  # sequence numbers have 16 bits
 _DEFAULT_INTERVAL = 1.0
@@ -66,6 +66,8 @@ def _numbered(text: str) -> tuple[dict[int, float], dict[int, float]]:
 def _windows(text: str) -> list[float]:
     """Windows numbers nothing: each line between its heading and its statistics is one probe."""
     round_trips = []
+    start = re.search(r":[ \t]*\n|Request timed out|[=<] ?\d+ ?ms\b", text)  # Above this, only titles.
+    text = text[text.rfind("\n", 0, start.start() if start else 0) + 1 :]
     for block in re.split(r":[ \t]*\n", text):
         lines = [line[:300] for line in block.split("\n")[:-1] if line.strip()]
         last = block.rpartition("\n")[2]  # the start of the next heading, unless the file ends here

@@ -38,7 +38,7 @@ def read_recording(
     interval: float | None = None,
 ) -> Recording:
     """Read a trace. The options are the `trace` link's keys, and the messages name them."""
-    text = read_text(path)
+    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
     if is_ping(text):
         if holds == "one-way":
             raise InputError(f'{path}: ping measures round trips; set holds to "round-trip"')
@@ -85,6 +85,8 @@ def _starts(table: Table, delay: Column, chosen: str | int | None, unit: str | N
     column = table.find("the time of sending", clocks.__contains__, chosen, "time_column")
     if column.numeric:
         times, scale = table.numbers([column])[0], table.scale(column, TIME, unit, "time_unit")
+        if unit is None and scale < 1 and 1e9 < times[0] < 4e9 and (times[:100] % 1).any():
+            raise table.error(0, f"column {column} looks like seconds since 1970; set time_unit")
     else:
         times, scale = _dates(table, column), 1.0
     for row in np.flatnonzero(np.diff(times) < 0)[:1]:
