@@ -191,3 +191,21 @@ def test_in_the_bundled_hover_no_period_with_as_few_messages_tracks_as_well():
         if (settled_error(slower) <= settled_error(own)).all():
             assert figures.measure(slower)["messages"]["total"] > 1.5 * figures.measure(own)["messages"]["total"]
     assert (settled_error(own) < 0.005).all()
+
+
+def test_several_processes_give_the_same_comparison(compared):
+    assert quietloop.compare("adet", SHORT, seeds=3, workers=2).summary == compared.summary
+
+
+def test_a_periodic_scenario_is_matched_by_its_own_period():
+    result = quietloop.compare("adet", {"duration": 4, "settle": 3} | every(0.075), seeds=2).summary
+    assert result["matched_periodic"]["period"] == 0.075
+    assert result["saving"]["vs_matched_periodic"]["messages"] == 0
+
+
+def test_a_much_slower_period_that_nearly_matches_is_pointed_out(compared):
+    # The initial error outweighs all else here, so the period hardly matters.
+    result = quietloop.compare("periodic", {"duration": 1, "settle": 0}, seeds=1).summary
+    near = result["matched_periodic"]["near_period"]
+    assert f"every {1e3 * near:g} ms comes within 10 %" in words.caveat(result)
+    assert words.caveat(compared.summary) == ""

@@ -11,6 +11,7 @@ def compare(
     source: options.Source = "adet",
     sets: options.Sets = None,
     seeds: Annotated[int, Option(metavar="N", help="Runs of each scheme.")] = 10,
+    workers: options.Workers = None,
     out: options.Out = None,
     json: options.Json = False,
 ) -> None:
@@ -23,7 +24,7 @@ def compare(
 
     terminal.show_notes()
     with terminal.counting_runs() as count:
-        result = compare(scenario, seeds=seeds, out=out, watch=count)
+        result = compare(scenario, seeds=seeds, workers=workers, out=out, watch=lambda: count(scenario.name))
     folder = out or result.save(new_folder(f"compare-{scenario.name}"))
 
     if json:
@@ -37,6 +38,8 @@ def compare(
             terminal.results.print(table, "")
         terminal.results.print(words.method(result.summary), style="dim")
         terminal.results.print(f"Report: {folder / 'report.html'}\n", soft_wrap=True)
+        if caveat := words.caveat(result.summary):
+            terminal.results.print(caveat, soft_wrap=True)
         terminal.results.print(str(result), style="bold", soft_wrap=True)
     if result.summary["status"] != "ok":
         raise Exit(1)

@@ -17,6 +17,7 @@ Sets = Annotated[
 ]
 Out = Annotated[Path | None, Option(metavar="DIR", help="A new or empty folder. [default: a new one in runs/]")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Local processes. [default: all cores, if that is faster]")]
 Broker = Annotated[str | None, Option(metavar="mqtt://HOST:PORT", envvar="QUIETLOOP_BROKER", help="The broker.")]
 Loop = Annotated[str | None, Option(metavar="NAME", help="The loop's name in its topics.")]
 Metrics = Annotated[

@@ -19,7 +19,7 @@ def sweep(
     vary: Vary = None,
     sets: options.Sets = None,
     seeds: Annotated[int, Option(metavar="N", help="Runs of each combination.")] = 1,
-    workers: Annotated[int | None, Option(metavar="N", help="Local processes. [default: one for each core]")] = None,
+    workers: options.Workers = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     json: options.Json = False,
 ) -> None:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,16 +12,22 @@ from typing import Any
 import numpy as np
 
 from quietloop.analysis.compare import figures, report, words
-from quietloop.analysis.compare.schemes import BASELINES, Scheme, alternatives, periodic
-from quietloop.analysis.compare.search import HOLDS, Match, delay_margin, longest_delay
+from quietloop.analysis.compare.schemes import BASELINES, Baseline, Scheme, alternatives, periodic
+from quietloop.analysis.compare.search import HOLDS, LOST, Match, delay_margin, is_near, longest_delay
 from quietloop.analysis.compare.trials import Trials, settled_error
+from quietloop.analysis.cores import processes, worker_count
 from quietloop.errors import InputError, RunError
 from quietloop.record.folder import new_folder
 from quietloop.record.summary import Summary
+from quietloop.runners.sim import Simulation
 from quietloop.scenario import Scenario, load
 
 SEEDS = 10
 MAX_SEEDS = 1000
+SEARCH_RUNS = 110
+"""About this many runs go into the searches."""
+
+Measured = list[tuple[Scheme, figures.Figures]]
 
 
 @dataclass(frozen=True)
@@ -55,41 +62,25 @@ def compare(
     overrides: Mapping[str, Any] | None = None,
     *,
     seeds: int = SEEDS,
+    workers: int | None = None,
     out: str | Path | None = None,
-    watch: Callable[[str], None] = lambda doing: None,
+    watch: Callable[[], None] = lambda: None,
 ) -> Comparison:
     """Compare a scenario with sending at every tick, with matched periodic sending and with the other triggers.
 
-    With `out`, the result is also saved there. `watch` is told after each run what is being measured.
+    It runs on `workers` processes; by default on all cores, if that is faster. With `out`, the result is also
+    saved there. `watch` is called after each run.
     """
     scenario = load(scenario, overrides)
     check(scenario, seeds)
+    workers = worker_count(workers, SEARCH_RUNS + 8 * seeds, scenario.ticks * scenario.loops)
     if out is not None:
         new_folder("", Path(out))  # Refuse a folder in use before the work rather than after.
 
-    def trials(doing: str) -> Trials:
-        return Trials(seeds, partial(watch, doing))
-
-    own = trials(scenario.name).run_all(scenario)
-    schemes = [Scheme("scenario", scenario.name, scenario), Scheme("every_tick", "every tick", periodic(scenario))]
-    runs, matches = {"scenario": own}, dict[str, Match]()
-    for baseline in BASELINES:
-        if baseline.applies(scenario):
-            at = partial(baseline.at, scenario)
-            match = matches[baseline.key] = baseline.search(at, scenario, own, trials(baseline.label))
-            if match.period is not None:
-                label = f"{baseline.label}, {words.milliseconds(match.period)}"
-                schemes.append(Scheme(baseline.key, label, at(match.period)))
-                runs[baseline.key] = match.runs
-    schemes += alternatives(scenario)
-
-    described = {}
-    for scheme in schemes:
-        its_trials = trials(scheme.label)
-        its_runs = runs.get(scheme.key) or its_trials.run_all(scheme.scenario)
-        described[scheme.key] = _describe(scheme, its_runs, own[0], its_trials)
-
-    result = Comparison(_summarize(scenario, own, described, matches), {key: made for key, _, made in schemes})
+    if workers > 1:
+        Simulation(scenario).play(1)  # Compile once here, rather than in every worker.
+    with processes(workers) if workers > 1 else nullcontext() as pool:
+        result = _compare(scenario, Trials(seeds, watch, pool))
     if out is not None:
         result.save(out)
     return result
@@ -107,11 +98,39 @@ def check(scenario: Scenario, seeds: int) -> None:
         )
 
 
+def _compare(scenario: Scenario, trials: Trials) -> Comparison:
+    own, matches = trials.run_all(scenario), dict[str, Match]()
+
+    def measure(scheme: Scheme, runs: list[Summary] | None = None) -> Measured:
+        return [(scheme, _describe(scheme, runs or trials.run_all(scheme.scenario), own[0], trials))]
+
+    def search(baseline: Baseline) -> Measured:
+        at = partial(baseline.at, scenario)
+        match = matches[baseline.key] = baseline.search(at, scenario, own, trials)
+        if match.period is None:
+            return []
+        label = f"{baseline.label}, {words.milliseconds(match.period)}"
+        return measure(Scheme(baseline.key, label, at(match.period)), match.runs)
+
+    baselines = [baseline for baseline in BASELINES if baseline.applies(scenario)]
+    jobs: list[Callable[[], Measured]] = [
+        partial(measure, Scheme("scenario", scenario.name, scenario), own),
+        partial(measure, Scheme("every_tick", "every tick", periodic(scenario))),
+        *(partial(search, baseline) for baseline in baselines),
+        *(partial(measure, scheme) for scheme in alternatives(scenario)),
+    ]
+    measured = [pair for pairs in trials.each(jobs) for pair in pairs]
+    described = {scheme.key: its_figures for scheme, its_figures in measured}
+    summary = _summarize(scenario, own, described, {baseline.key: matches[baseline.key] for baseline in baselines})
+    return Comparison(summary, {scheme.key: scheme.scenario for scheme, _ in measured})
+
+
 def _describe(scheme: Scheme, runs: list[Summary], own: Summary, trials: Trials) -> figures.Figures:
     described, margin = figures.describe(runs), None
     if not described["diverged"]:
         usual = np.maximum(settled_error(runs[0]), np.nan_to_num(settled_error(own), posinf=0))
-        margin = delay_margin(scheme.scenario, HOLDS * usual, trials)
+        limit = np.minimum(HOLDS * usual, LOST * settled_error(own))
+        margin = delay_margin(scheme.scenario, limit, trials) if (settled_error(runs[0]) <= limit).all() else 0.0
     is_capped = margin == longest_delay(scheme.scenario)
     return {"label": scheme.label, "delay_margin": margin, "delay_margin_capped": is_capped, **described}
 
@@ -125,7 +144,8 @@ def _summarize(
             | {"messages": figures.measure(run)["messages"]["total"]}
             for period, run in match.tried.items()
         ]
-        return {"period": match.period, "tried": tried}
+        near = max((period for period, run in match.tried.items() if is_near(run, own[0])), default=None)
+        return {"period": match.period, "near_period": near, "tried": tried}
 
     summary = {
         "scenario": scenario.name,

@@ -15,6 +15,8 @@ SYMBOLS = ("star", "square", "diamond", "circle", "triangle-up", "triangle-down"
 def page(result: Figures, scenario: Scenario) -> Page:
     made = Page(f"Comparison of {scenario.name}", scenario.description)
     made.callout(result["verdict"], warning=result["status"] != "ok")
+    if caveat := words.caveat(result):
+        made.text(caveat)
     made.heading("Error against traffic")
     for j, output in enumerate(result["outputs"]):
         caption = "Lower and further left is better. Marks are means with 95 % intervals, and lines are the first seed."

@@ -14,9 +14,13 @@ from quietloop.scenario.network import LINKS, Faults
 AnyFaults = TypeVar("AnyFaults", bound=Faults)
 
 REACH = 3
-"""The search goes on to this many times the slowest period that has matched."""
+"""The search goes on to this many times the slowest period that has come near."""
+NEAR = 1.1
+"""A period comes near if its errors are within this factor of the scenario's."""
 HOLDS = 3
 """A loop holds while its settled RMSE stays within this factor of what it is without the added fault."""
+LOST = 10
+"""However badly a scheme starts out, it does not hold beyond this factor of the scenario's settled RMSE."""
 
 
 class Match(NamedTuple):
@@ -47,6 +51,7 @@ def slowest_period(at: Callable[[float], Scenario], scenario: Scenario, own: lis
         tried[period] = trials.run(at(period))
         if (settled_error(tried[period]) <= targets[0]).all():
             matched.append(period)
+        if is_near(tried[period], own[0]):
             furthest = max(furthest, REACH * ticks)
         ticks += max(1, ticks // 50)
 
@@ -73,11 +78,15 @@ def slowest_plans(at: Callable[[float], Scenario], scenario: Scenario, own: list
 def _confirmed(candidate: Scenario, first: Summary, targets: NDArray[np.float64], trials: Trials) -> list[Summary]:
     """All the trials of `candidate` if on average it tracks as well as `targets`, or else none."""
     runs = [first]
-    while (sum(map(settled_error, runs)) <= targets.sum(0)).all():
+    while np.all(sum(map(settled_error, runs)) <= sum(targets)):  # Added in one order, so that equal runs match.
         if len(runs) == trials.count:
             return runs
         runs.append(trials.run(candidate, len(runs)))
     return []
+
+
+def is_near(run: Summary, own: Summary) -> bool:
+    return bool((settled_error(run) <= NEAR * settled_error(own)).all())
 
 
 def delay_margin(scenario: Scenario, limit: NDArray[np.float64], trials: Trials) -> float:

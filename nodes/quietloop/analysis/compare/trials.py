@@ -1,13 +1,19 @@
 """Runs any scheme on the seeds of one comparison."""
 
+import operator
 from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quietloop.record.summary import Summary
 from quietloop.runners.sim import simulate
-from quietloop.scenario import Scenario
+from quietloop.scenario import Scenario, load
+
+Result = TypeVar("Result")
 
 NUDGE = 0.1
 """Where a scenario sets no `plant.nudge`, this share of the plant's tolerance for a measurement."""
@@ -16,24 +22,41 @@ NUDGE = 0.1
 class Trials:
     """Trial 0 is the scenario as written, so `quietloop run` repeats it. The others take the next seeds."""
 
-    def __init__(self, count: int, on_run: Callable[[], None] = lambda: None) -> None:
-        self.count, self._on_run = count, on_run
+    def __init__(self, count: int, on_run: Callable[[], None] = lambda: None, pool: Executor | None = None) -> None:
+        self.count, self._on_run, self._pool = count, on_run, pool
 
     def run(self, scenario: Scenario, trial: int = 0) -> Summary:
-        summary = simulate(reseeded(scenario, scenario.seed + trial) if trial else scenario)
+        scenario = of_trial(scenario, trial)
+        summary = self._pool.submit(_simulate, scenario.table()).result() if self._pool else simulate(scenario)
         self._on_run()
         return summary
 
     def run_all(self, scenario: Scenario) -> list[Summary]:
-        return [self.run(scenario, trial) for trial in range(self.count)]
+        return self.each([partial(self.run, scenario, trial) for trial in range(self.count)])
+
+    def each(self, jobs: list[Callable[[], Result]]) -> list[Result]:
+        """The results of jobs that run trials. With a pool they run side by side, each waiting in a thread."""
+        if not self._pool:
+            return [job() for job in jobs]
+        threads = ThreadPoolExecutor()
+        try:
+            return list(threads.map(operator.call, jobs))
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)  # After Ctrl-C, they end with the pool.
 
 
-def reseeded(scenario: Scenario, seed: int) -> Scenario:
-    """Event timing is chaotic, so a seed also moves the initial state, even where nothing else is random."""
+def _simulate(table: dict[str, Any]) -> Summary:
+    return simulate(load(table))
+
+
+def of_trial(scenario: Scenario, trial: int) -> Scenario:
+    """Event timing is chaotic, so a later trial also moves the initial state, even where nothing else is random."""
+    if not trial:
+        return scenario
     plant = scenario.plant
     if not plant.nudge.any():
         plant = plant.model_copy(update={"nudge": np.array(NUDGE * plant.tolerances()[0])})
-    return scenario.but(seed=seed, plant=plant)
+    return scenario.but(seed=(scenario.seed + trial) % 2**63, plant=plant)
 
 
 def settled_error(summary: Summary) -> NDArray[np.float64]:

@@ -6,7 +6,8 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from quietloop.analysis.compare.figures import HEADERS, Figures
-from quietloop.analysis.compare.search import HOLDS
+from quietloop.analysis.compare.schemes import BASELINES
+from quietloop.analysis.compare.search import HOLDS, LOST, NEAR
 from quietloop.analysis.page import label
 from quietloop.scenario.network import LINKS
 
@@ -85,7 +86,21 @@ def method(result: Figures) -> str:
     return (
         f"{runs} for {result['duration']:g} s, settled from {result['settle']:g} s.{loops} "
         f"Bytes are MQTT packets; TCP/IP adds {HEADERS} to each. The delay tolerated is the extra round trip "
-        f"up to which the first seed's RMSE stays within {HOLDS} times the scheme's own, or the scenario's if larger."
+        f"up to which the first seed's RMSE stays within {HOLDS} times the scheme's own (or the scenario's, if "
+        f"larger), and within {LOST} times the scenario's."
+    )
+
+
+def caveat(result: Figures) -> str:
+    """Where the error hardly depends on the period, a strict match flatters the scenario. Otherwise empty."""
+    search = result["matched_periodic"]
+    if (near := search["near_period"]) is None or near < 1.5 * (search["period"] or 0):
+        return ""
+    messages = next(run["messages"] for run in search["tried"] if run["period"] == near)
+    own = result["schemes"]["scenario"]["runs"][0]["messages"]["total"]
+    return (
+        f"Note: on the first seed, sending every {milliseconds(near)} comes within {100 * (NEAR - 1):.0f} % of the "
+        f"scenario's errors, with {messages:,} messages against its {own:,}."
     )
 
 
@@ -95,11 +110,17 @@ def verdict(result: Figures) -> str:
     if own["diverged"]:
         return f"{name} diverged in {own['diverged']} of {len(own['runs'])} runs, so it has no saving to report."
     opening = f"{name} sends {_than(saving['vs_every_tick'])} sending at every tick"
-    period, shares = result["matched_periodic"]["period"], saving["vs_matched_periodic"]
+    period, shares, ending = result["matched_periodic"]["period"], saving["vs_matched_periodic"], ""
+    for baseline in BASELINES[1:]:
+        if its_period := result.get(baseline.key, {}).get("period"):
+            ending += (
+                f"; it sends {_than(saving[f'vs_{baseline.key}'])} {baseline.label} every {milliseconds(its_period)}"
+            )
     if period is None:
-        return f"{opening}, and no periodic sending that was tried tracks as well."
+        return f"{opening}, and no periodic sending that was tried tracks as well{ending}."
     joint = "but" if _sign(shares) != _sign(saving["vs_every_tick"]) else "and"
-    return f"{opening}, {joint} {_than(shares)} sending every {milliseconds(period)}, which tracks at least as well."
+    matched = f"sending every {milliseconds(period)}, which tracks at least as well"
+    return f"{opening}, {joint} {_than(shares)} {matched}{ending}."
 
 
 def _sign(shares: Figures) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow.csv
 
+from quietloop.analysis.cores import worker_count
 from quietloop.analysis.sweep.grid import Grid
 from quietloop.analysis.sweep.report import page
 from quietloop.analysis.sweep.results import open_results
@@ -48,11 +49,12 @@ def sweep(
     It runs on `workers` processes, by default one for each core, or on the Dask cluster at `scheduler`. After an
     interruption it returns what it has, and the same call resumes it. `watch` is told the runs done, and of how many.
     """
-    if workers is not None and (scheduler or not 1 <= workers <= 1024):
-        raise InputError(f"--workers {workers}: expected a number from 1 to 1024, and no --scheduler beside it")
+    if workers is not None and scheduler:
+        raise InputError("--workers: a cluster has its own workers; leave out this or --scheduler")
     scenario, folder = load(scenario, overrides), Path(out)
     plan = Plan.of(Grid.of(scenario, vary or {}, seeds))
     total = plan.grid.runs
+    workers = worker_count(workers, total, plan.ticks)
     with open_results(folder, plan) as results, stop_on_signals() as stop:
         watch(resumed := results.count, total)
         with closing(compute(plan, range(resumed, total), stop, workers, scheduler)) as batches:

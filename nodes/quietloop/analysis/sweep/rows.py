@@ -1,11 +1,11 @@
 """From a run's number to its row. This is what a worker does, whether local or on a cluster."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
-from quietloop.analysis.compare.trials import reseeded
+from quietloop.analysis.compare.trials import of_trial
 from quietloop.analysis.sweep.grid import Grid, cell
 from quietloop.errors import InputError
 from quietloop.record.summary import Summary
@@ -64,10 +64,9 @@ class Plan:
         return rows
 
 
-def _outcome(make: "partial[Scenario]", trial: int) -> Row:
+def _outcome(make: Callable[[], Scenario], trial: int) -> Row:
     try:
-        scenario = make()
-        return dict(_figures(simulate(reseeded(scenario, scenario.seed + trial) if trial else scenario)))
+        return dict(_figures(simulate(of_trial(make(), trial))))
     except InputError as error:
         return {"status": "invalid", "reason": str(error)}
     except (MemoryError, OSError):

@@ -2,32 +2,26 @@
 
 import dataclasses
 import logging
-import signal
 import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Future, wait
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-import loky
-
+from quietloop.analysis.cores import SET_UP, processes
 from quietloop.analysis.sweep.rows import Plan, Row
 from quietloop.errors import InputError, RunError
 from quietloop.runners.sim import Simulation
 
 log = logging.getLogger("quietloop.sweep")
 
-SET_UP = 2000
-"""Setting a run up takes about as long as this many ticks."""
 BATCH = 250_000
 """Ticks in one task: enough to hide its overhead, and few enough that an interruption loses little."""
-SMALL = 1_000_000
-"""This many ticks take about as long as starting workers."""
 AHEAD = 4
 """Tasks under way for each worker. Nothing else is held, so memory does not grow with the sweep."""
 
@@ -38,12 +32,10 @@ class Pool(NamedTuple):
 
 
 def compute(
-    plan: Plan, runs: range, stop: threading.Event, workers: int | None, scheduler: str | None
+    plan: Plan, runs: range, stop: threading.Event, workers: int, scheduler: str | None
 ) -> Generator[list[Row], None, None]:
     """The rows of `runs`, batch by batch, until `stop` is set."""
-    ticks = plan.ticks + SET_UP
-    workers = min(len(runs), workers or (1 if ticks * len(runs) < SMALL else loky.cpu_count()))
-    if not runs or (workers == 1 and not scheduler):
+    if not runs or (min(workers, len(runs)) == 1 and not scheduler):
         yield from (plan.rows(range(run, run + 1)) for run in runs if not stop.is_set())
         return
     with _cluster(plan, scheduler) if scheduler else _cores(plan, workers) as pool:
@@ -51,7 +43,7 @@ def compute(
         while (runs or pending) and not stop.is_set():
             room = AHEAD * max(1, pool.size())
             while runs and len(pending) < room:
-                size = max(1, min(BATCH // ticks, len(runs) // room))
+                size = max(1, min(BATCH // (plan.ticks + SET_UP), len(runs) // room))
                 pending.append(pool.submit(runs[:size]))
                 runs = runs[size:]
             if wait([pending[0]], timeout=0.2).done or pending[0].cancelled():
@@ -62,17 +54,8 @@ def compute(
 def _cores(plan: Plan, count: int) -> Iterator[Pool]:
     with suppress(Exception):  # Compile once here, rather than in every worker. A fault will show in its row.
         Simulation(plan.grid.scenario(plan.grid.choices(0))).play(1)
-    # Unlike the standard pool, loky's needs no `if __name__ == "__main__"` in a user's script. The time-out ends
-    # workers whose parent was killed.
-    ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
-    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    executor = loky.ProcessPoolExecutor(count, timeout=30, initializer=ignore_ctrl_c, env=one_thread)
-    try:
-        yield Pool(partial(executor.submit, plan.rows), lambda: count)
-    except BrokenExecutor:
-        raise RunError("a worker was killed or crashed; the same command resumes the sweep") from None
-    finally:
-        executor.shutdown(kill_workers=True)
+    with processes(count) as executor:
+        yield Pool(lambda runs: executor.submit(plan.rows, runs), lambda: count)
 
 
 @contextmanager
