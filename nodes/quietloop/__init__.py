@@ -20,6 +20,17 @@ if TYPE_CHECKING:
     from quietloop.analysis.sweep import sweep as sweep
     from quietloop.errors import InputError as InputError
     from quietloop.errors import RunError as RunError
+    from quietloop.native import Matrix as Matrix
+    from quietloop.native import Vector as Vector
+    from quietloop.parts import Signal as Signal
+    from quietloop.parts import State as State
+    from quietloop.parts.controllers import Controller as Controller
+    from quietloop.parts.links import Link as Link
+    from quietloop.parts.plants import Plant as Plant
+    from quietloop.parts.plants import Signals as Signals
+    from quietloop.parts.quantizers import Quantizer as Quantizer
+    from quietloop.parts.references import Reference as Reference
+    from quietloop.parts.triggers import Trigger as Trigger
     from quietloop.record.run import Run as Run
     from quietloop.runners.inject import inject as inject
     from quietloop.runners.launch import run as run
@@ -29,12 +40,23 @@ if TYPE_CHECKING:
 # Each name is imported at its first use, so that a command or a node loads only what it needs.
 _HOMES = {
     "Comparison": "analysis.compare",
+    "Controller": "parts.controllers",
     "InputError": "errors",
+    "Link": "parts.links",
+    "Matrix": "native",
+    "Plant": "parts.plants",
+    "Quantizer": "parts.quantizers",
+    "Reference": "parts.references",
     "Reproduction": "analysis.reproduce.findings",
     "Run": "record.run",
     "RunError": "errors",
     "Scenario": "scenario",
+    "Signal": "parts",
+    "Signals": "parts.plants",
+    "State": "parts",
     "Sweep": "analysis.sweep",
+    "Trigger": "parts.triggers",
+    "Vector": "native",
     "compare": "analysis.compare",
     "export": "analysis.export",
     "identify": "analysis.identify",

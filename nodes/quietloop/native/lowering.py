@@ -179,6 +179,8 @@ def _call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     code = builder.bitcast(word(f"{method.method}:code"), shape)
     status, result = convention.call_function(builder, code, returned, kinds, leading + values)
     with cgutils.if_unlikely(builder, status.is_error):
+        with builder.if_then(status.is_python_exc):  # A compiled `try` cannot catch what Python has raised.
+            convention.return_exc(builder)
         convention.return_status_propagate(builder, status)
     return result
 

@@ -14,6 +14,7 @@ from pydantic import ModelWrapValidatorHandler, model_validator
 
 from quietloop.native import Bound, bind
 from quietloop.parts import catalog
+from quietloop.parts.own import classes, guard
 from quietloop.parts.settings import BadKey, Settings
 
 if TYPE_CHECKING:
@@ -40,7 +41,15 @@ class Part(Settings):
     """In a part's methods `self` holds the parameters. Only `state` and the output arrays may change."""
 
     compiled: ClassVar[bool] = True
-    """Whether Numba compiles the methods of the family's contract. If not, they may use any library."""
+    """Whether Numba compiles the methods of the family's contract. If not, they may use any library.
+
+    A user's part is plain Python unless it says `compiled = True`.
+    """
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        if classes.is_own(cls):
+            classes.adopt(cls)
 
     def init(self, setup: "Setup") -> State:
         """The state at time 0. This always runs as plain Python."""
@@ -58,10 +67,20 @@ class Part(Settings):
         parameters = {"kind": table} if isinstance(table, str) else dict(table)
         if not isinstance(kind := parameters.pop("kind", None), str):
             raise BadKey("kind", f"choose from {', '.join(catalog.kinds(cls))}")
-        return catalog.find(cls, kind).model_validate(parameters)
+        part = catalog.find(cls, kind).model_validate(parameters)
+        if classes.is_own(type(part)):
+            part.check_own()
+        return part
+
+    def check_own(self) -> None:
+        """Raise `BadKey` if this part, which a user wrote, does not keep its family's contract."""
+        classes.check(self)
+
+    def parameters(self) -> dict[str, Any]:
+        return super().table()
 
     def table(self) -> dict[str, Any]:
-        return {"kind": catalog.kind_of(type(self)), **super().table()}
+        return {"kind": catalog.kind_of(type(self)), **self.parameters()}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,6 +102,8 @@ class Setup:
     """For a part on a link: "uplink" or "downlink"."""
     tolerance: float = 0.0
     """On a link: a deviation that its receiver can typically bear. Triggers scale their defaults to it."""
+    estimated: bool = False
+    """For a controller: whether an observer hands it the model's whole state in place of the measurements."""
 
     def where(self, **changes: Any) -> "Setup":
         return dataclasses.replace(self, **changes)
@@ -90,4 +111,6 @@ class Setup:
     def start(self, part: Part) -> Bound:
         """`part` with a fresh state. Call its methods without their `state` argument."""
         sized = part.model_copy(update=part.sized(self.sizes))
+        if classes.is_own(type(part)):
+            return guard.start(sized, self)
         return bind(part.family(), sized, sized.init(self), compiled=part.compiled)

@@ -1,11 +1,13 @@
 """The nominal model, linearised about a steady state, for the controllers that are designed from it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from quietloop.native import Matrix, Vector
 from quietloop.parts import Setup
+from quietloop.parts.settings import BadKey
 
 STEP = 1e-5
 """Of the central differences."""
@@ -33,6 +35,28 @@ class Linear(NamedTuple):
         both = np.hstack(terms).reshape(-1, 3 * outputs)
         return both[:states], both[states:]
 
+    def feedforward(self, K: Matrix) -> tuple[Vector, Matrix]:
+        """The offset and N such that u = offset + N (r, r', r'') - K x follows a reference."""
+        X, U = self.following()
+        N = U + K @ X
+        return self.u0 + K @ self.x0 - N[:, : len(self.C)] @ self.C @ self.x0, N
+
+
+def need_whole_state(setup: Setup) -> int:
+    """Refuse a plant whose samples are not its model's states. Return how many states that has."""
+    signals = setup.model.signals()
+    if not setup.estimated and signals.measurements != signals.states:
+        way_out = 'use controller.kind = "observer", with this controller as its feedback'
+        raise BadKey("kind", f"it needs the whole state, and the plant's measurements are not that; {way_out}")
+    if signals.outputs != signals.states[: len(signals.outputs)] or setup.model.feeds_through():
+        raise BadKey("kind", "it needs a plant whose outputs are its first states, with no D")
+    return len(signals.states)
+
+
+def jacobian(function: Callable[[Vector], Vector], point: Vector) -> Matrix:
+    steps = STEP * np.eye(len(point))
+    return np.array([function(point + step) - function(point - step) for step in steps]).T / (2 * STEP)
+
 
 def linearise(setup: Setup, outputs: Vector) -> Linear:
     """Find by Newton's method the state and input that hold `outputs` steady, and linearise there."""
@@ -47,9 +71,7 @@ def linearise(setup: Setup, outputs: Vector) -> Linear:
 
     point = np.concatenate([C.T @ outputs, np.zeros(sizes["input"])])
     for _ in range(20):
-        steps = STEP * np.eye(len(point))
-        jacobian = np.array([slope(point + step) - slope(point - step) for step in steps]).T / (2 * STEP)
-        A, B = jacobian[:, :n], jacobian[:, n:]
+        A, B = np.hsplit(jacobian(slope, point), [n])
         miss = np.concatenate([slope(point), C @ point[:n] - outputs])
         correction = np.linalg.pinv(_steady(A, B, C)) @ miss
         if np.abs(correction).max() < 1e-10:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from quietloop.errors import InputError
 from quietloop.native import Compiled, Matrix, Vector, bind, contract, interpreted
 from quietloop.parts import Signal
 from quietloop.scenario import Scenario
@@ -43,7 +44,7 @@ def columns(scenario: Scenario) -> dict[str, tuple[Signal, ...]]:
     def each(what: str, group: Iterable[Signal]) -> tuple[Signal, ...]:
         return tuple(Signal(f"{what}.{name}", unit) for name, unit in group)
 
-    return {
+    tables = {
         "plant": signals.states + signals.inputs + each("reference", signals.outputs) + each("error", signals.outputs),
         "inputs": signals.inputs,
         "sensor": each("measured", samples) + each("sample", samples) + each("sample_threshold", samples),
@@ -55,6 +56,18 @@ def columns(scenario: Scenario) -> dict[str, tuple[Signal, ...]]:
         "channel": (),
         "incidents": (),
     }
+    _check_names(scenario.name, tables)
+    return tables
+
+
+def _check_names(scenario: str, tables: dict[str, tuple[Signal, ...]]) -> None:
+    """A record is read by name, across its tables, so no name may stand for two things."""
+    taken = {name: "the record has a column of that name" for head in HEADS.values() for name in head.names or ()}
+    taken[""] = "it is empty"
+    for name, _ in (signal for table in tables if table != "inputs" for signal in tables[table]):
+        if name in taken:
+            raise InputError(f'{scenario}: a signal cannot be called "{name}", since {taken[name]}; rename it')
+        taken[name] = "two signals would have that name"
 
 
 class Chunk(NamedTuple):

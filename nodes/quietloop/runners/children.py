@@ -27,6 +27,7 @@ class Child:
             env={
                 "OPENBLAS_NUM_THREADS": "1",
                 **os.environ,
+                "PYTHONPATH": os.pathsep.join(sys.path),  # A user's part imports what it can import here.
                 "PYTHONIOENCODING": "utf-8",
                 "PYTHONUNBUFFERED": "1",
             },

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from quietloop.errors import InputError, RunError
+from quietloop.parts import catalog
 from quietloop.record.folder import Writer, new_folder
 from quietloop.record.run import TABLES, Run
 from quietloop.record.summary import UNFINISHED, Summary
@@ -23,7 +24,7 @@ Watch = Callable[[Summary], None]
 
 
 def run(
-    scenario: str | Path | Scenario = "adet",
+    scenario: str | Path | Scenario | dict[str, Any] = "adet",
     overrides: Mapping[str, Any] | None = None,
     *,
     clock: AnyClock = "realtime",
@@ -34,7 +35,7 @@ def run(
     metrics: int | str | None = None,
     watch: Watch | None = None,
 ) -> Run:
-    """Run a bundled scenario, a file or a `Scenario`, with `overrides` such as `{"network.delay": "20ms"}`.
+    """Run a bundled scenario, a file, a table or a `Scenario`, with `overrides` such as `{"network.delay": "20ms"}`.
 
     The record goes into `out`, or a new folder in `runs/`; with `keep=False` it stays in memory only. `watch`
     gets the summary so far, a few times a second. `metrics` is a port, or "HOST:PORT", at which Prometheus can
@@ -56,6 +57,7 @@ def run(
         from quietloop.runners.node import warm_up
         from quietloop.runners.supervisor import Supervisor
 
+        catalog.share(scenario.table())
         warm_up(scenario)
         with (
             stop_on_signals() as stop,

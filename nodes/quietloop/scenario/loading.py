@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from quietloop.errors import InputError
-from quietloop.parts import Part
+from quietloop.parts import Part, catalog, systems
+from quietloop.parts.own import blame
 from quietloop.parts.settings import BadKey, suggest
 from quietloop.scenario.model import Scenario, Sending
 
@@ -44,13 +45,16 @@ def bundled() -> dict[str, Path]:
 
 
 def load(source: str | Path | Scenario | Table = DEFAULT, overrides: Mapping[str, Any] | None = None) -> Scenario:
-    """A bundled scenario, a file or a table, with `overrides` such as `{"network.delay": "20ms"}`."""
+    """A bundled scenario, a file or a table, with `overrides` such as `{"network.delay": "20ms"}`.
+
+    A part may also be given as its class, an instance, or a linear system of python-control or SciPy.
+    """
     if isinstance(source, Scenario):
-        if not overrides:
+        if not overrides and not catalog.own_kinds(source.table()):  # A user's part may have been edited since.
             return source
-        layers = [Layer(source.name, source.table())]
+        layers = [Layer(source.name, catalog.with_kinds(source.table(), catalog.renewed))]
     elif isinstance(source, dict):
-        layers = [Layer(source.get("name", "scenario"), source)]
+        layers = [Layer(source.get("name", "scenario"), _anchored(_nested(source), Path.cwd()))]
     else:
         layers = _read_layers(source)
     layers.append(Layer("--set", _anchored(_nested(overrides or {}), Path.cwd())))
@@ -61,6 +65,10 @@ def load(source: str | Path | Scenario | Table = DEFAULT, overrides: Mapping[str
         return Scenario(**table)
     except ValidationError as error:
         raise InputError(explain(error, layers)) from None
+    except Exception as error:
+        if (message := blame.trace(error)) is None:
+            raise
+        raise InputError(message) from error
 
 
 def parse_overrides(assignments: Iterable[str]) -> Table:
@@ -154,13 +162,29 @@ def _nested(overrides: Mapping[str, Any]) -> Table:
         for parent in parents:
             given = inner.get(parent, {})
             inner[parent] = inner = dict(given) if isinstance(given, dict) else {"kind": given}
-        inner[key] = value.table() if isinstance(value, Part) else value
+        inner[key] = tabled(value)
     return table
+
+
+def tabled(value: Any) -> Any:
+    """`value`, with each part, class of a part and linear system in it as a scenario file would give it."""
+    if isinstance(value, Part):
+        return {"kind": catalog.name(type(value)), **value.parameters()}
+    if isinstance(value, type) and issubclass(value, Part):
+        return catalog.name(value)
+    if isinstance(value, dict):
+        table = {key: tabled(item) for key, item in value.items()}
+        return {**table.pop("kind"), **table} if isinstance(table.get("kind"), dict) else table
+    return systems.table_of(value) if not isinstance(value, str | float | int) and systems.is_system(value) else value
 
 
 def _anchored(table: Table, folder: Path) -> Table:
     """`table`, with the files that it names taken relative to `folder`."""
-    table = {key: _anchored(item, folder) if isinstance(item, dict) else item for key, item in table.items()}
+    return _with_files(catalog.with_kinds(table, lambda kind: catalog.anchored(kind, folder)), folder)
+
+
+def _with_files(table: Table, folder: Path) -> Table:
+    table = {key: _with_files(item, folder) if isinstance(item, dict) else item for key, item in table.items()}
     if isinstance(table.get("file"), str | Path):
         table["file"] = str(folder / Path(table["file"]).expanduser())
     return table
@@ -186,6 +210,8 @@ def explain(error: ValidationError, layers: list[Layer]) -> str:
     path = [key for key in fault["loc"] if key != "law"]
     path += cause.key.split(".") if isinstance(cause, BadKey) else []
     problem = str(cause) if cause else fault["msg"].replace("Input should be", "must be")
+    if cause and not isinstance(cause, BadKey):
+        problem = blame.trace(cause) or problem
     problem = {
         "missing": "is required",
         "model_type": "expected a table",
@@ -196,8 +222,9 @@ def explain(error: ValidationError, layers: list[Layer]) -> str:
         if (found := _lookup(layer.table, path)) is not None:
             source, value = layer.source, found
     is_shown = value is not None and not isinstance(value, dict) and not problem.startswith("unknown key")
+    is_shown = is_shown and not catalog.own_kinds(value)  # The problem names the file.
     shown = f" = {json.dumps(value, ensure_ascii=False, default=str)[:80]}" if is_shown else ""
-    return f"{source}: {'.'.join(map(str, path))}{shown}: {problem}"
+    return ": ".join(filter(None, [source, ".".join(map(str, path)) + shown, problem]))
 
 
 def _lookup(table: Any, path: list[str | int]) -> Any:

@@ -11,10 +11,12 @@ from typing import Annotated, Any, Literal, Self
 import tomli_w
 from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
-from quietloop.parts import MAX_CHANNELS, Setup, Signal
+from quietloop.parts import MAX_CHANNELS, Setup, Signal, catalog
 from quietloop.parts.controllers import Controller
 from quietloop.parts.controllers.predictive import Predictive
+from quietloop.parts.own.blame import at_definition
 from quietloop.parts.plants import Plant, Signals
+from quietloop.parts.players.hold import Hold
 from quietloop.parts.quantizers import Quantizer
 from quietloop.parts.references import Reference
 from quietloop.parts.settings import BadKey, Settings
@@ -109,10 +111,11 @@ class Scenario(Settings):
             _check_sizes("plant.disturbance", self.plant.disturbance, {"output": len(self.signals.disturbed)})
         _check_sizes("reference", self.reference, sizes)
         _check_sizes("actuator", self.actuator, sizes)
-        _check_sizes("controller", self.controller.law, sizes)
+        self._check_law()
         if self.planner and (model := self.planner.model):
             _check_sizes("controller.model", model, model.signals().sizes())
         check_planning(self)
+        self._check_commands()
         for link, key in enumerate(("sensor", "controller")):
             sending, channels = self.senders[link], self.channels[link]
             if len(channels) > MAX_CHANNELS:
@@ -120,6 +123,21 @@ class Scenario(Settings):
             _check_sizes(f"{key}.quantizer", sending.quantizer, sizes | {"channel": self.quantized(link)})
             _check_sizes(f"{key}.trigger", sending.trigger, sizes | {"channel": len(channels)})
         return self
+
+    def _check_law(self) -> None:
+        try:
+            self.controller.law.check_fit(self.setup)
+        except BadKey as fault:
+            raise BadKey(f"controller.{fault.key}", str(fault)) from None
+        _check_sizes("controller", self.controller.law, self.setup.sizes)
+
+    def _check_commands(self) -> None:
+        law, inputs = self.controller.law, len(self.signals.inputs)
+        for method in (law.commands, law.reported):
+            if not all(isinstance(signal, Signal) for signal in method(self.setup)):
+                raise BadKey("controller.kind", at_definition(method, 'must return signals, as in (Signal("gain"),)'))
+        if isinstance(law.player(), Hold) and len(self.channels[1]) != inputs:
+            raise BadKey("controller.kind", at_definition(law.commands, f"must give {inputs} signals, one per input"))
 
     @property
     def period_ns(self) -> int:
@@ -182,7 +200,7 @@ class Scenario(Settings):
 
     def hash(self) -> str:
         """Equal for scenarios that run alike, whatever their names and wherever their files are."""
-        table = self.table() | {"name": "", "description": ""}
+        table = catalog.with_kinds(self.table(), catalog.content) | {"name": "", "description": ""}
         return hashlib.sha256(json.dumps(_by_content(table), sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -192,7 +210,7 @@ def _check_sizes(path: str, settings: Settings, sizes: Mapping[str, int]) -> Non
     except BadKey as fault:
         raise BadKey(f"{path}.{fault.key}", str(fault)) from None
     for key, value in vars(settings).items():
-        if isinstance(value, Settings) and key not in ("disturbance", "model"):
+        if isinstance(value, Settings) and key not in ("disturbance", "feedback", "model"):  # Those have other sizes.
             _check_sizes(f"{path}.{key}", value, sizes)
 
 

@@ -58,7 +58,7 @@ class Comparison:
 
 
 def compare(
-    scenario: str | Path | Scenario = "adet",
+    scenario: str | Path | Scenario | dict[str, Any] = "adet",
     overrides: Mapping[str, Any] | None = None,
     *,
     seeds: int = SEEDS,

@@ -34,7 +34,7 @@ class Sweep:
 
 
 def sweep(
-    scenario: str | Path | Scenario = "adet",
+    scenario: str | Path | Scenario | dict[str, Any] = "adet",
     overrides: Mapping[str, Any] | None = None,
     *,
     vary: Mapping[str, Iterable[Any]] | None = None,

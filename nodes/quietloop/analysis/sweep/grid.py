@@ -15,8 +15,9 @@ import numpy as np
 
 from quietloop.analysis.sweep.values import MAX_RUNS, MAX_VALUES
 from quietloop.errors import InputError
-from quietloop.parts import Part
+from quietloop.parts import Part, catalog
 from quietloop.scenario import Scenario, load
+from quietloop.scenario.loading import tabled
 
 TRIES = 50
 """A value is refused if it is invalid beside each of this many combinations of the other keys."""
@@ -40,7 +41,7 @@ class Grid:
             if not is_list or not 1 <= len(listed := list(values)) <= MAX_VALUES:
                 raise InputError(f"--vary {key}: expected a list of 1 to {MAX_VALUES:,} values")
             lists[key] = [_plain(value) for value in listed]
-        grid = cls(scenario.table(), lists, seeds)
+        grid = cls(scenario.table(), lists, seeds).with_kinds(lambda kind: catalog.anchored(kind, Path.cwd()))
         if seeds < 1:
             raise InputError(f"--seeds {seeds}: expected at least 1")
         if grid.runs > MAX_RUNS:
@@ -97,6 +98,10 @@ class Grid:
         vary = {key: [moved(key, value) for value in values] for key, values in self.vary.items()}
         return Grid(moved("", self.base), vary, self.seeds)
 
+    def with_kinds(self, change: Callable[[str], str]) -> "Grid":
+        """This grid, with `change` applied to the kind of each part that a user wrote."""
+        return Grid(catalog.with_kinds(self.base, change), catalog.with_kinds(self.vary, change), self.seeds)
+
     def files(self) -> dict[str, bytes]:
         paths: dict[str, str] = {}
         self.with_files(lambda path: paths.setdefault(path, path))
@@ -105,7 +110,7 @@ class Grid:
     def fingerprint(self) -> str:
         """Equal for sweeps that give the same rows, wherever their files are."""
         digests = {path: hashlib.sha256(content).hexdigest() for path, content in self.files().items()}
-        table = dataclasses.asdict(self.with_files(digests.__getitem__))
+        table = dataclasses.asdict(self.with_files(digests.__getitem__).with_kinds(catalog.content))
         return hashlib.sha256(json.dumps([version("quietloop"), table], default=str).encode()).hexdigest()[:16]
 
 
@@ -129,4 +134,4 @@ def text(value: Any) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    return value.table() if isinstance(value, Part) else str(value) if isinstance(value, Path) else value
+    return str(value) if isinstance(value, Path) else tabled(value)

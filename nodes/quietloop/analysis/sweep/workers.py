@@ -11,11 +11,13 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from quietloop.analysis.cores import SET_UP, processes
 from quietloop.analysis.sweep.rows import Plan, Row
 from quietloop.errors import InputError, RunError
+from quietloop.parts import catalog
+from quietloop.parts.own import parcel
 from quietloop.runners.sim import Simulation
 
 log = logging.getLogger("quietloop.sweep")
@@ -52,6 +54,7 @@ def compute(
 
 @contextmanager
 def _cores(plan: Plan, count: int) -> Iterator[Pool]:
+    catalog.share([plan.grid.base, plan.grid.vary])
     with suppress(Exception):  # Compile once here, rather than in every worker. A fault will show in its row.
         Simulation(plan.grid.scenario(plan.grid.choices(0))).play(1)
     with processes(count) as executor:
@@ -73,7 +76,8 @@ def _cluster(plan: Plan, address: str) -> Iterator[Pool]:
         if not client.nthreads():
             log.info("Waiting for a worker to join %s.", address)
         # As a task's result, the files reach each worker once, and outlive any of them.
-        files: object = client.submit(dict, list(plan.grid.files().items()), pure=False)
+        parts = {kind: parcel.pack(kind) for kind in catalog.own_kinds([plan.grid.base, plan.grid.vary])}
+        files: object = client.submit(dict, list((plan.grid.files() | parts).items()), pure=False)
         submit = partial(client.get_executor(pure=False).submit, _remote_rows, version("quietloop"), plan, files)
         try:
             yield Pool(submit, lambda: sum(client.nthreads().values()))
@@ -81,10 +85,11 @@ def _cluster(plan: Plan, address: str) -> Iterator[Pool]:
             raise RunError(f"the cluster at {address} failed: {error!r}; the same command resumes the sweep") from None
 
 
-def _remote_rows(wanted: str, plan: Plan, files: dict[str, bytes], runs: range) -> list[Row]:
+def _remote_rows(wanted: str, plan: Plan, files: dict[str, Any], runs: range) -> list[Row]:
     if version("quietloop") != wanted:
         raise RunError(f"a worker has quietloop {version('quietloop')}, not {wanted}, so its rows could differ")
     grid = plan.grid.with_files(lambda path: _unpacked(Path(path).name, files[path]))
+    grid = grid.with_kinds(lambda kind: parcel.unpack(kind, files.get(kind, ())))
     return dataclasses.replace(plan, grid=grid).rows(runs)
 
 

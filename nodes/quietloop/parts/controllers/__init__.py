@@ -18,6 +18,9 @@ class Controller(Part):
         """A controller shares its table with the keys of its link, so a misspelling may mean one of those."""
         return [*cls.model_fields, "quantizer", "trigger", "keep_alive", "retry_after", "retries"]
 
+    def check_fit(self, setup: Setup) -> None:
+        """Raise `BadKey` if this controller does not suit the plant."""
+
     def commands(self, setup: Setup) -> tuple[Signal, ...]:
         """What `output` writes. By default, the plant's inputs."""
         return setup.model.signals().inputs

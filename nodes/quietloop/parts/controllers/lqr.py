@@ -9,7 +9,7 @@ from quietloop.native import Matrix, Vector
 from quietloop.parts import Setup, State
 from quietloop.parts.controllers import Controller
 from quietloop.parts.feedback import Demand
-from quietloop.parts.linear import Linear, linearise
+from quietloop.parts.linear import Linear, linearise, need_whole_state
 from quietloop.parts.units import PerInput, PerMeasurement, PerOutput, non_negative, positive
 
 
@@ -27,13 +27,13 @@ class Lqr(Controller):
     about: PerOutput = 0
     sampled: bool = False
 
+    def check_fit(self, setup: Setup) -> None:
+        need_whole_state(setup)
+
     def init(self, setup: Setup) -> State:
         model = linearise(setup, self.about)
-        K, Ki = self._gains(model, setup.period)
-        X, U = model.following()
-        N = U + K @ X
-        offset = model.u0 + K @ model.x0 - N[:, : len(model.C)] @ model.C @ model.x0
-        return State(K=K, Ki=Ki, demand=Demand(offset, N, setup.model.limit), z=np.zeros(len(Ki.T)))
+        K, Ki = self._gains(model, setup.model.written_states(), setup.period)
+        return State(K=K, Ki=Ki, demand=Demand(*model.feedforward(K), setup.model.limit), z=np.zeros(len(Ki.T)))
 
     def output(self, state: State, t: float, x: Vector, r: Matrix, v: Vector) -> None:
         for i in range(len(v)):
@@ -50,14 +50,14 @@ class Lqr(Controller):
             if not state.demand.winds_up(state.Ki, j, -error):
                 state.z[j] += dt * error
 
-    def _gains(self, model: Linear, period: float) -> tuple[Matrix, Matrix]:
+    def _gains(self, model: Linear, S: Matrix, period: float) -> tuple[Matrix, Matrix]:
         from scipy import linalg  # Every node loads this file, and only the controller's needs SciPy.
 
         integrated = self.integral > 0
         n, extra = len(model.A), int(integrated.sum())
         A = np.pad(np.vstack([model.A, model.C[integrated]]), ((0, 0), (0, extra)))
         B = np.pad(model.B, ((0, extra), (0, 0)))
-        Q, R = np.diag(np.concatenate([self.q, self.integral[integrated]])), np.diag(self.r)
+        Q, R = linalg.block_diag(S.T * self.q @ S, np.diag(self.integral[integrated])), np.diag(self.r)
         try:
             if self.sampled:
                 held = linalg.expm(period * np.pad(np.hstack([A, B]), ((0, len(R)), (0, 0))))

@@ -9,7 +9,7 @@ from quietloop.native import Matrix, Vector
 from quietloop.parts import Setup, State
 from quietloop.parts.controllers import Controller
 from quietloop.parts.feedback import Demand, PidLoops
-from quietloop.parts.linear import Linear, linearise
+from quietloop.parts.linear import Linear, linearise, need_whole_state
 from quietloop.parts.units import Per, PerOutput, non_negative, positive
 
 Gain = Annotated[PerOutput | None, Per("output")]
@@ -37,6 +37,10 @@ class Pid(Controller):
     integral_share: Annotated[PerOutput, non_negative] = 0.5
     about: PerOutput = 0
 
+    def check_fit(self, setup: Setup) -> None:
+        if np.any(self.kd) or (self.kp is None and self.ki is None and self.kd is None):
+            need_whole_state(setup)
+
     def init(self, setup: Setup) -> State:
         model = linearise(setup, self.about)
         n = len(model.C)
@@ -59,7 +63,7 @@ class Pid(Controller):
             v[i] = 0.0
         for j in range(len(v)):
             rate = 0.0
-            for k in range(len(x)):
+            for k in range(min(len(x), len(state.x0))):
                 rate += state.CA[j, k] * (x[k] - state.x0[k])
             a = state.loops.output(j, r[0, j] - x[j], r[1, j] - rate)
             for i in range(len(v)):

@@ -1,0 +1,74 @@
+"""Error messages that point at the user's line."""
+
+import linecache
+import re
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from quietloop.errors import InputError, RunError
+
+PACKAGE = Path(__file__).resolve().parents[2]
+
+
+@cache
+def is_local(file: str) -> bool:
+    """Whether code is the user's own, rather than Python's, quietloop's or an installed library's."""
+    path = Path(file).resolve()
+    libraries = PACKAGE, Path(sysconfig.get_path("stdlib")).resolve()
+    is_library = {"site-packages", "dist-packages"} & set(path.parts) or any(map(path.is_relative_to, libraries))
+    return not is_library and file.endswith((".py", ">")) and not file.startswith("<frozen")
+
+
+def at(file: str, line: int, problem: str) -> str:
+    linecache.checkcache(file)
+    source = linecache.getline(file, line).strip()
+    shown = Path(file).relative_to(Path.cwd()) if Path(file).is_relative_to(Path.cwd()) else file
+    return f"{shown}:{line}: {problem}" + (f"\n    {source}" if source else "")
+
+
+def at_definition(function: Any, problem: str) -> str:
+    return at(function.__code__.co_filename, function.__code__.co_firstlineno, f"{function.__qualname__} {problem}")
+
+
+def trace(error: BaseException, home: str = "") -> str | None:
+    """`error`, at the last line that it passed in the user's code or in the file `home`; None if at none."""
+    kind = type(error).__name__
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        return at(error.filename, error.lineno, f"{kind}: {error.msg}")
+    if type(error).__module__.startswith("numba") and (compiling := _while_compiling(str(error), home)):
+        return compiling
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if frame.filename == home or is_local(frame.filename):
+            detail = str(error).strip().partition("\n\nFor further information")[0]
+            return at(frame.filename, frame.lineno or 0, f"{kind}: {detail}".removesuffix(": "))
+    return None
+
+
+def _while_compiling(message: str, home: str) -> str | None:
+    message = re.sub(r"\x1b\[\d+m", "", message)
+    places = re.findall(r'File "(.+?)", line (\d+)', message) + re.findall(r" at (.+?) \((\d+)\)", message)
+    innermost = re.split(r"Failed in \w+ mode pipeline.*", message)[-1]
+    reasons = [line.strip() for line in innermost.splitlines() if line.strip()] or [""]
+    for file, line in places:
+        if (file := str(Path(file).absolute()) if file.endswith(".py") else file) == home or is_local(file):
+            reason = " ".join(reasons[: 2 if reasons[0].endswith(":") else 1])
+            return at(file, int(line), f"this cannot be compiled; change it, or leave out compiled = True: {reason}")
+    return None
+
+
+@contextmanager
+def blaming() -> Iterator[None]:
+    """Turn an exception that came through the user's code into an `InputError`."""
+    try:
+        yield
+    except (InputError, RunError):
+        raise
+    except Exception as error:
+        if (message := trace(error)) is None:
+            raise
+        raise InputError(message) from error
