@@ -68,7 +68,7 @@ def spawn():
     yield start
     for process in processes:
         process.kill()
-        process.communicate()
+        print(process.args[3:], process.communicate())  # Shown if the test fails.
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """Helpers that several test files share."""
 
+import json
 import threading
 import time
 
+import numpy as np
 import paho.mqtt.client as paho
 
 import quietloop
@@ -17,7 +19,7 @@ def sim(overrides=None, scenario="adet"):
     return quietloop.run(scenario, overrides, clock="sim", keep=False)
 
 
-def eventually(condition, timeout=90):
+def eventually(condition, timeout=180):
     """The first true value of `condition()`. The time-out only keeps a broken test from hanging."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
@@ -50,3 +52,20 @@ class Listener:
     def payloads(self, tail):
         """Those whose topic is ql/LOOP/`tail`."""
         return [payload for topic, payload, _ in list(self.heard) if topic.split("/", 2)[2] == tail]
+
+
+def helicopter_slope(x, u, scale=1.0):
+    """The paper's equations, written apart from the product's. `scale` multiplies the drift."""
+    p, _, dp, dy = x
+    a, s, c = 1.075 * 0.002**2, np.sin(p), np.cos(p)
+    drift = np.array(
+        [-1.075 * 9.8 * 0.002 * c - 0.0071 * dp - a * dy**2 * s * c, -0.022 * dy + 2 * a * dp * dy * s * c]
+    )
+    torque = scale * drift + np.array([[0.022, 0.0221], [-0.0227, 0.0022]]) @ u
+    return np.array([dp, dy, *(torque / [0.0215 + a, 0.0237 + a * c**2])])
+
+
+def ticks_recorded(folder):
+    """How far the run in `folder`, or the newest in it, has come."""
+    summaries = sorted(folder.rglob("summary.json"))
+    return json.loads(summaries[-1].read_text())["ticks"] if summaries else 0

@@ -113,15 +113,14 @@ def compile_entry(function: FunctionType, signature: Any) -> Any:
     context = dispatcher.targetctx
     platform = numba.__version__, sys.version, context.codegen().magic_tuple()
     path = STORE / f"{function.__name__}-{fingerprint([function], repr((signature, platform)))}"
-    try:
+    with suppress(OSError, EOFError, pickle.UnpicklingError):
         stored = pickle.loads(path.read_bytes())
-    except (OSError, EOFError, pickle.UnpicklingError):
+        rtsys.initialize(context)
+        dispatcher.add_overload(CompileResult._rebuild(context, *stored))
+    if not dispatcher.overloads:
         log.info("Compiling. This happens once, and takes up to half a minute.")
         dispatcher.compile(signature)
         _store(dispatcher.overloads[signature.args], path)
-    else:
-        rtsys.initialize(context)
-        dispatcher.add_overload(CompileResult._rebuild(context, *stored))
     dispatcher.disable_compile()
     return dispatcher
 

@@ -36,7 +36,7 @@ class Medium(Compiled):
         self.clock, self.serving, self.busy_until = 0, NOTHING, 0
 
         self.background_size = channel.background_size - channel.overhead
-        self.background_gap = channel.background_size * self.byte_time / (channel.background or 1)
+        self.background_gap = max(1.0, channel.background_size * self.byte_time / (channel.background or 1))
         self.random = Streams(scenario.seed, "background")
         self.background_at = 0 if channel.background else NEVER
 
@@ -99,4 +99,4 @@ class Medium(Compiled):
         return NOTHING
 
     def draw_background(self) -> None:
-        self.background_at += round(-self.background_gap * math.log(self.random.uniform(0)))
+        self.background_at += round(min(-self.background_gap * math.log(self.random.uniform(0)), 1e18))

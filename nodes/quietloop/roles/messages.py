@@ -1,7 +1,9 @@
 """Who sends what to whom, and how many bytes that takes."""
 
+import re
 from typing import NamedTuple
 
+from quietloop.errors import InputError
 from quietloop.native import Vector, contract
 
 ROLES = ("plant", "sensor", "controller", "actuator", "network")
@@ -77,6 +79,11 @@ class Stepper:
     def step(self, now: int) -> int:
         """Do all that is due by `now`. Return when something is due next, barring messages."""
         raise NotImplementedError
+
+
+def check_loop_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,32}", name):
+        raise InputError(f"--loop {name}: use 1 to 32 letters, digits, hyphens or underscores")
 
 
 def topic(name: str, loop: int, loops: int, tail: str) -> str:

@@ -10,10 +10,11 @@ import aiomqtt
 from pydantic import ValidationError
 
 from quietloop.errors import InputError, RunError
+from quietloop.roles.messages import check_loop_name
 from quietloop.runners.address import LOCAL, Address, credentials
 from quietloop.runners.broker import private_brokers
 from quietloop.runners.notices import Confirmation, Injection, Manifest
-from quietloop.runners.peers import HEARTBEAT, check_loop_name
+from quietloop.runners.peers import HEARTBEAT
 from quietloop.scenario.loading import Layer, explain
 from quietloop.scenario.network import Change
 

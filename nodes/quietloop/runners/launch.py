@@ -13,7 +13,7 @@ from quietloop.parts import catalog
 from quietloop.record.folder import Writer, new_folder
 from quietloop.record.run import TABLES, Run
 from quietloop.record.summary import UNFINISHED, Summary
-from quietloop.roles.messages import ROLES
+from quietloop.roles.messages import ROLES, check_loop_name
 from quietloop.runners.metrics import View, serving
 from quietloop.runners.sim import Simulation
 from quietloop.runners.stopping import stop_on_signals
@@ -43,6 +43,7 @@ def run(
     """
     if clock not in get_args(AnyClock):
         raise InputError(f'clock "{clock}": choose from {", ".join(get_args(AnyClock))}')
+    check_loop_name(loop or "main")
     if clock == "sim" and broker:
         raise InputError("--broker: the sim clock uses none; leave it out, or choose --clock lockstep")
     scenario, watch = load(scenario, overrides), watch or (lambda _: None)

@@ -1,7 +1,6 @@
 """Being part of a run: the plant leads it, and every other node follows."""
 
 import random
-import re
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -10,7 +9,7 @@ from functools import partial
 
 from quietloop.errors import InputError, RunError
 from quietloop.record.summary import Status
-from quietloop.roles.messages import ROLES
+from quietloop.roles.messages import ROLES, check_loop_name
 from quietloop.runners.address import Address
 from quietloop.runners.connection import Connection
 from quietloop.runners.notices import Clock, Manifest, Presence
@@ -40,11 +39,6 @@ class Site:
 
     def __post_init__(self) -> None:
         check_loop_name(self.loop)
-
-
-def check_loop_name(name: str) -> None:
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,32}", name):
-        raise InputError(f"--loop {name}: use 1 to 32 letters, digits, hyphens or underscores")
 
 
 class Peer:

@@ -156,7 +156,7 @@ def _read(path: Path) -> Table:
 
 def _nested(overrides: Mapping[str, Any]) -> Table:
     table: Table = {}
-    for dotted, value in overrides.items():
+    for dotted, value in sorted(overrides.items(), key=lambda item: item[0].count(".")):  # Tables before their keys.
         *parents, key = dotted.split(".")
         inner = table
         for parent in parents:

@@ -1,0 +1,28 @@
+import socket
+import threading
+
+from quietloop.runners.address import Address
+from quietloop.runners.connection import MAX_UNSENT, Connection
+from support import eventually
+
+
+def test_a_stalled_broker_grows_no_queue_without_bound():
+    def accept_and_stall(server):
+        client = accepted["client"] = server.accept()[0]
+        client.recv(1024)
+        client.sendall(b"\x20\x02\x00\x00")
+        client.sendall(b"\x90\x03" + client.recv(1024)[2:4] + b"\x00")
+
+    accepted = {}
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=accept_and_stall, args=[server], daemon=True).start()
+        connection = Connection(Address("127.0.0.1", server.getsockname()[1]))
+        connection.handlers["any"] = print
+        connection.open(30, lambda: False)
+        for _ in range(1000):
+            connection.publish("topic", bytes(100_000))
+            connection.poll(0)
+        waiting = sum(len(packet["packet"]) for packet in connection._client._out_packet)
+        assert 0 < waiting <= MAX_UNSENT + 100_100
+        accepted["client"].close()
+        eventually(lambda: connection.poll(0.01) or not connection.is_up)

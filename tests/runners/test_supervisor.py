@@ -1,0 +1,57 @@
+import json
+import signal
+
+import psutil
+import pytest
+
+import quietloop
+from support import eventually, ticks_recorded
+
+
+@pytest.fixture
+def running(spawn, tmp_path):
+    """A real-time run that is under way, and all its processes by role."""
+    process = spawn("run", "--set=duration=600", "--out=out", "--json")
+    eventually(lambda: ticks_recorded(tmp_path / "out") > 100)
+    children = psutil.Process(process.pid).children(recursive=True)
+    yield process, {role: child for child in children for role in child.cmdline()}
+    for child in psutil.wait_procs(children, timeout=20)[1]:
+        assert child.status() == psutil.STATUS_ZOMBIE, f"{child.cmdline()} was left behind"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_run_and_keeps_all_of_it(running, number):
+    process, _ = running
+    process.send_signal(number)
+    out, err = process.communicate()
+    assert (process.returncode, json.loads(out)["status"]) == (1, "interrupted")
+    assert "Traceback" not in err
+    assert len(quietloop.Run("out")["pitch"]) == json.loads(out)["ticks"] > 100
+
+
+def test_a_killed_run_keeps_its_record(running, tmp_path):
+    process, _ = running
+    before = ticks_recorded(tmp_path / "out")
+    process.kill()
+    run = quietloop.Run("out")
+    assert run.summary["status"] == "interrupted"
+    assert len(run["pitch"]) >= before
+
+
+@pytest.mark.parametrize(("victim", "name"), [("controller", "controller"), ("quietloop.runners.broker", "broker")])
+def test_a_crash_fails_the_run_and_is_named(running, victim, name):
+    process, children = running
+    children[victim].kill()
+    out, err = process.communicate()
+    assert (process.returncode, json.loads(out)["status"]) == (1, "failed")
+    assert f"the {name} stopped: killed by SIGKILL" in err
+    assert len(quietloop.Run("out")["pitch"]) > 100
+
+
+def test_ctrl_c_ends_an_endless_simulation(spawn, tmp_path):
+    process = spawn("run", "--clock=sim", "--set=duration=inf", "--out=out", "--json")
+    eventually(lambda: ticks_recorded(tmp_path / "out"))
+    process.send_signal(signal.SIGINT)
+    result = json.loads(process.communicate()[0])
+    assert result["status"] == "interrupted"
+    assert quietloop.Run("out")["tick"][-1] + 1 == result["ticks"]
