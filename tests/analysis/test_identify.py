@@ -142,3 +142,8 @@ def test_a_log_that_cannot_be_fitted_is_refused_with_the_cause(rows, change, hea
 def test_a_run_of_the_papers_helicopter_is_not_taken_for_a_rig():
     with pytest.raises(quietloop.InputError, match='its plant is "helicopter"'):
         quietloop.identify(quietloop.run("adet", clock="sim").folder)
+
+
+def test_a_measured_angle_is_preferred_to_a_simulated_one(rows):
+    header = HEADER.replace("pitch_rad", "measured.pitch (rad)").replace("pitch_ref", "pitch")
+    np.testing.assert_allclose(read_flight(write(rows, header), {}, {}, ()).angles[:, 0], rows[:, 3])

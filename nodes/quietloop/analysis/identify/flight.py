@@ -97,14 +97,18 @@ def read_flight(path: Path, columns: Mapping[str, str], units: Mapping[str, str]
     return flight._replace(angles=flight.angles * signs[:2], volts=flight.volts * signs[2:])
 
 
+def _rank(column: Column) -> tuple[bool, int]:
+    """`measured.pitch` comes before `pitch`, and `front_voltage` before `command.front_voltage`."""
+    return "measured" not in column.words, len(column.words)
+
+
 def _from_table(path: Path, columns: Mapping[str, str], units: Mapping[str, str]) -> Flight:
     table = Table(read_text(path), path)
     found, scales = list[Column](), []
     for name, (what, fits, known) in _SIGNALS.items():
-        # Where a table has `pitch` and `measured.pitch`, or `front_voltage` and its command, take the plainest.
-        least = min((len(column.words) for column in table.columns if fits(column)), default=0)
-        plainest = [column for column in table.columns if fits(column) and len(column.words) == least]
-        column = table.find(what, plainest.__contains__, columns.get(name), f"--column {name}=...")
+        ranks = {column: _rank(column) for column in table.columns if fits(column)}
+        best = [column for column, rank in ranks.items() if rank == min(ranks.values())]
+        column = table.find(what, best.__contains__, columns.get(name), f"--column {name}=...")
         if column in found:
             raise InputError(f"{path}: column {column} stands for two signals; check --column")
         says_volts = not column.unit and {"v", "vp", "vy", "voltage"} & set(column.words)
