@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 @contextmanager
@@ -25,9 +26,12 @@ def stop_on_signals() -> Iterator[threading.Event]:
 
 def watch_stdin(orphaned: threading.Event) -> None:
     """Set `orphaned` when the standard input closes, as it does however the parent ends."""
+    pipe = os.dup(0)
+    with Path(os.devnull).open() as nothing:
+        os.dup2(nothing.fileno(), 0)  # On Windows, loading a library can hang while the standard input is being read.
 
     def watch() -> None:
-        while os.read(0, 1024):
+        while os.read(pipe, 1024):
             pass
         orphaned.set()
 
