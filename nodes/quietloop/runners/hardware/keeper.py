@@ -1,0 +1,84 @@
+"""A watchdog for a device that has none: a second process holds the device, and cuts it on silence."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Any
+
+from quietloop.errors import RunError
+from quietloop.runners.hardware.driver import Driver, Pair, Reading
+
+OPEN_TIMEOUT = 30.0
+CALL_TIMEOUT = 2.0
+
+
+class KeptDriver:
+    """Runs `open_driver()` in a keeper process. Whichever of the two processes dies, the other cuts."""
+
+    def __init__(self, open_driver: Callable[[], Driver], watchdog: float) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._open_driver = open_driver
+        self._pipe, far_end = context.Pipe()
+        self._keeper = context.Process(target=_keep, args=(open_driver, watchdog, far_end))
+        self._keeper.start()
+        far_end.close()
+        try:
+            self._call("read", timeout=OPEN_TIMEOUT)
+        except BaseException:
+            self._dismiss()
+            raise
+
+    def read(self) -> Reading:
+        reading: Reading = self._call("read")
+        return reading
+
+    def enable(self) -> None:
+        self._call("enable")
+
+    def write(self, volts: Pair) -> None:
+        self._call("write", volts)
+
+    def close(self) -> None:
+        if not self._pipe.closed and not self._dismiss():
+            self._open_driver().close()  # opening a device cuts its motors
+
+    def _dismiss(self) -> bool:
+        """End the keeper, and return whether it closed the device."""
+        self._pipe.close()
+        self._keeper.join(CALL_TIMEOUT)
+        self._keeper.kill()
+        self._keeper.join()
+        return self._keeper.exitcode == 0
+
+    def _call(self, method: str, *arguments: object, timeout: float = CALL_TIMEOUT) -> Any:
+        with suppress(OSError):  # a keeper that has gone may have left its reason in the pipe
+            self._pipe.send((method, arguments))
+        try:
+            answer = self._pipe.recv() if self._pipe.poll(timeout) else RunError("the device does not answer")
+        except (EOFError, OSError):
+            answer = RunError("the process that held the device has died")
+        if isinstance(answer, RunError):
+            raise answer
+        return answer
+
+
+def _keep(open_driver: Callable[[], Driver], watchdog: float, pipe: Any) -> None:
+    # What is aimed at the node, or at its whole process group, must not end the keeper too.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.setsid()
+    patience = None
+    with suppress(EOFError, OSError):
+        try:
+            with closing(open_driver()) as driver:
+                while pipe.poll(patience):
+                    method, arguments = pipe.recv()
+                    if method == "enable":
+                        patience = watchdog
+                    pipe.send(getattr(driver, method)(*arguments))
+            pipe.send(RunError(f"the watchdog expired: no write for {watchdog * 1e3:g} ms"))
+        except RunError as error:
+            pipe.send(error)
