@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from quietloop.cli import compare, export, identify, inject, node, report, reproduce, run, scenarios, sweep
+from quietloop.cli import compare, export, identify, inject, node, report, reproduce, rig, run, scenarios, sweep
 from quietloop.errors import InputError, RunError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command()(scenarios.scenarios)
 app.command()(inject.inject)
 app.command()(identify.identify)
 app.command()(node.node)
+app.add_typer(rig.app, name="rig")
 
 
 def main() -> None:

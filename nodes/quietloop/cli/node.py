@@ -19,6 +19,10 @@ def node(
     expect: Annotated[
         str, Option(metavar="ROLES", help="Plant only: the nodes to wait for before the first tick.")
     ] = "sensor,controller,actuator,network",
+    rig: Annotated[
+        str | None, Option("--rig", metavar="RIG", help="Plant only: be this real rig, as in `quietloop rig fly`.")
+    ] = None,
+    arm: options.Arm = False,
     out: Annotated[Path, Option(metavar="DIR", help="Recorder only: where to make each run's folder.")] = Path("runs"),
     wait: Annotated[str, Option(metavar="TIME", help="How long to wait for the broker or another node.")] = "60s",
     metrics: options.Metrics = None,
@@ -35,6 +39,8 @@ def node(
     if unknown := set(expected) - set(NODES[1:]):
         raise InputError(f"--expect {unknown.pop()}: choose from {', '.join(NODES[1:])}")
     seconds = options.seconds("--wait", wait)
+    if (rig is not None or arm) and (rig is None or role != "plant" or clock != "realtime"):
+        raise InputError("a rig is the plant, in real time: quietloop node plant SCENARIO --rig RIG [--arm]")
     if not supervised:
         from quietloop.cli.terminal import show_notes
 
@@ -51,6 +57,10 @@ def node(
             recorder = Recorder(scenario, site)
             with serving(metrics, recorder.view):
                 recorder.serve(out)
+        elif rig is not None:
+            from quietloop.runners.hardware.node import serve
+
+            serve(rig, scenario, site, expected, arm)
         else:
             from quietloop.runners.node import Node
 

@@ -19,7 +19,11 @@ Out = Annotated[Path | None, Option(metavar="DIR", help="A new or empty folder. 
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Local processes. [default: all cores, if that is faster]")]
 Broker = Annotated[str | None, Option(metavar="mqtt://HOST:PORT", envvar="QUIETLOOP_BROKER", help="The broker.")]
+BrokerOrPrivate = Annotated[
+    str | None, Option("--broker", metavar="mqtt://HOST:PORT", help="[default: a private one on loopback]")
+]
 Loop = Annotated[str | None, Option(metavar="NAME", help="The loop's name in its topics.")]
+Arm = Annotated[bool, Option("--arm", help="Let the rig's motors turn. Without this they stay off.")]
 Metrics = Annotated[
     str | None, Option(metavar="[HOST:]PORT", help="Serve metrics for Prometheus. [default host: 127.0.0.1]")
 ]

@@ -2,11 +2,14 @@
 
 import math
 import shlex
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Exit, Option
 
 from quietloop.cli import options
+
+if TYPE_CHECKING:
+    from quietloop.scenario import Scenario
 
 
 def run(
@@ -17,16 +20,17 @@ def run(
     ] = "realtime",
     sets: options.Sets = None,
     out: options.Out = None,
-    broker: Annotated[
-        str | None, Option(metavar="mqtt://HOST:PORT", help="[default: a private one on loopback]")
-    ] = None,
+    broker: options.BrokerOrPrivate = None,
     loop: options.Loop = None,
     metrics: options.Metrics = None,
     json: options.Json = False,
 ) -> None:
     """Run a scenario, record it and print its figures."""
-    scenario = options.load(source, sets)
+    show_run(options.load(source, sets), json, clock=clock, out=out, broker=broker, loop=loop, metrics=metrics)
 
+
+def show_run(scenario: "Scenario", json: bool, **how: Any) -> None:
+    """Run with live figures, then print the summary. `how` goes to `launch.run`."""
     from rich.progress import BarColumn, Progress, TextColumn
 
     from quietloop.cli import summary, terminal
@@ -42,11 +46,11 @@ def run(
             if so_far["ticks"]:
                 progress.update(task, completed=so_far["duration"], description=summary.live_figures(so_far))
 
-        result = launch.run(scenario, clock=clock, out=out, broker=broker, loop=loop, metrics=metrics, watch=watch)
+        result = launch.run(scenario, watch=watch, **how)
 
     if json:
         terminal.print_json(result.summary | {"folder": str(result.folder)})
-    else:
+    elif result.summary["ticks"]:
         terminal.results.print(summary.render(result.summary))
         terminal.results.print(f"Record: {result.folder}", soft_wrap=True)
         terminal.results.print(f"Plots:  quietloop report {shlex.quote(str(result.folder))}", soft_wrap=True)

@@ -28,6 +28,7 @@ class Connection:
     def __init__(self, address: Address) -> None:
         self.address, self.handlers = address, dict[str, Handler]()
         self.is_up, self.up_since, self.trouble = False, 0.0, "no answer"
+        self.received = 0
         self._refused, self._unsent, self._chores_at = False, 0, 0.0
         client = self._client = paho.Client(CallbackAPIVersion.VERSION2)
         client.username_pw_set(*credentials())
@@ -112,5 +113,6 @@ class Connection:
         self.is_up = False
 
     def _on_message(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
+        self.received += 1
         if handler := self.handlers.get(message.topic):
             handler(bytes(message.payload), message.retain)

@@ -33,6 +33,8 @@ def run(
     broker: str | None = None,
     loop: str | None = None,
     metrics: int | str | None = None,
+    rig: str | Path | None = None,
+    arm: bool = False,
     watch: Watch | None = None,
 ) -> Run:
     """Run a bundled scenario, a file, a table or a `Scenario`, with `overrides` such as `{"network.delay": "20ms"}`.
@@ -40,6 +42,8 @@ def run(
     The record goes into `out`, or a new folder in `runs/`; with `keep=False` it stays in memory only. `watch`
     gets the summary so far, a few times a second. `metrics` is a port, or "HOST:PORT", at which Prometheus can
     follow the run. A run that diverges, fails or is interrupted returns too: see `summary["status"]`.
+
+    `rig`, a bundled name or a rig file, puts a real helicopter in the plant's place. Its motors turn only with `arm`.
     """
     if clock not in get_args(AnyClock):
         raise InputError(f'clock "{clock}": choose from {", ".join(get_args(AnyClock))}')
@@ -47,6 +51,14 @@ def run(
     if clock == "sim" and broker:
         raise InputError("--broker: the sim clock uses none; leave it out, or choose --clock lockstep")
     scenario, watch = load(scenario, overrides), watch or (lambda _: None)
+    plant_options = []
+    if rig is not None or arm:
+        from quietloop.runners.hardware.rehearsal import prepare
+
+        if rig is None or clock != "realtime":
+            raise InputError("only a rig can be armed, and it runs on the realtime clock")
+        prepare(rig, scenario, arm)  # Its node does so too. This refuses before there is a record.
+        plant_options = [f"--rig={rig}", *["--arm"] * bool(arm)]
 
     def open_record() -> Writer:
         chosen = Path(out) if out is not None else None
@@ -66,7 +78,7 @@ def run(
             serving(metrics, supervisor.recorder.view),
         ):
             folder = (writer := open_record()).folder
-            supervisor.run(writer, clock, watch)
+            supervisor.run(writer, clock, watch, plant_options)
     result = Run(folder)
     if not keep:
         for table in TABLES:

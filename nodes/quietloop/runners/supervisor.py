@@ -5,7 +5,7 @@ import random
 import string
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from quietloop.errors import RunError
@@ -55,7 +55,8 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def run(self, writer: Writer, clock: Clock, watch: Callable[[Summary], None]) -> Summary:
+    def run(self, writer: Writer, clock: Clock, watch: Callable[[Summary], None], plant: Sequence[str]) -> Summary:
+        """`plant` has further options for the plant's node."""
         site, peer = self.site, self.recorder.peer
         log.info('Loop "%s" on %s', site.loop, site.broker)
         common = [
@@ -64,8 +65,10 @@ class Supervisor:
             f"--loop={site.loop}",
         ]
         for role in ROLES:
-            own = [f"--clock={clock}", f"--expect={','.join(NODES[1:])}"] if role == "plant" else []
+            own = [f"--clock={clock}", f"--expect={','.join(NODES[1:])}", *plant] if role == "plant" else []
             self._nodes.append(Child(role, "quietloop", "node", role, *common, *own, "--supervised"))
+
+        threading.Thread(target=self._pass_on_stop, args=self._nodes[:1], daemon=True).start()
 
         def check(summary: Summary) -> None:
             watch(summary)
@@ -76,8 +79,6 @@ class Supervisor:
             except RunError:
                 self._nodes[0].ask_to_stop()
                 raise
-            if self._stop.is_set():
-                self._nodes[0].ask_to_stop()  # The plant ends the run, so that every node logs its last rows.
 
         self._checked_at = self._awake_since = time.monotonic()
         try:
@@ -86,6 +87,13 @@ class Supervisor:
         except RunError as error:
             writer.close(summary := self.recorder.summary("failed", str(error)))
             return summary
+
+    def _pass_on_stop(self, plant: Child) -> None:
+        """The plant ends the run, so that every node logs its last rows. It may have motors, so it hears at once."""
+        while plant.process.poll() is None:
+            if self._stop.wait(0.2):
+                plant.ask_to_stop()
+                break
 
     def _is_stopped(self) -> bool:
         """Whether the user has asked to stop. Raises if a child has failed."""

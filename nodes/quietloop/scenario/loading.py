@@ -114,7 +114,7 @@ def _read_layers(source: str | Path) -> list[Layer]:
     path = locate(source)
     layers, seen = list[Layer](), list[Path]()
     while True:
-        table = _anchored(_read(path), path.resolve().parent)
+        table = _anchored(read_table(path), path.resolve().parent)
         own = {"name": path.stem, "description": ""} | table
         base = own.pop("extends", None)
         layers.insert(0, Layer(path.stem if path.parent == BUNDLED else str(path), own))
@@ -134,7 +134,7 @@ def _read_layers(source: str | Path) -> list[Layer]:
             raise InputError(f"{child}: extends: more than {MAX_DEPTH} files deep")
 
 
-def _read(path: Path) -> Table:
+def read_table(path: Path) -> Table:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_BYTES + 1)
