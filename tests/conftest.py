@@ -61,7 +61,12 @@ def spawn():
     processes = []
 
     def start(*arguments, **options):
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        options = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "text": True,
+            "start_new_session": True,
+        } | options
         processes.append(subprocess.Popen([sys.executable, "-m", "quietloop", *map(str, arguments)], **options))
         return processes[-1]
 
