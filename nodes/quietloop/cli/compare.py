@@ -30,12 +30,8 @@ def compare(
     if json:
         terminal.print_json(result.summary | {"folder": str(folder)})
     else:
-        pieces = (piece for whole in words.tables(result.summary) for piece in whole.within(terminal.results.width))
-        for title, header, rows in pieces:
-            table = terminal.table(title, *header)
-            for row in rows:
-                table.add_row(*row)
-            terminal.results.print(table, "")
+        for table in words.tables(result.summary):
+            terminal.print_table(table)
         terminal.results.print(words.method(result.summary), style="dim")
         terminal.results.print(f"Report: {folder / 'report.html'}\n", soft_wrap=True)
         if caveat := words.caveat(result.summary):

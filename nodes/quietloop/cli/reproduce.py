@@ -45,8 +45,9 @@ def _print(result: "Reproduction") -> None:
     from rich.table import Table
     from rich.text import Text
 
+    from quietloop.analysis.compare import words
     from quietloop.analysis.reproduce.findings import show
-    from quietloop.cli.terminal import results, table
+    from quietloop.cli.terminal import print_table, results
 
     results.print(f'{result.name}: "{result.title}"\n', style="bold")
     results.print("Our assumptions", style="bold")
@@ -59,10 +60,7 @@ def _print(result: "Reproduction") -> None:
     results.print(assumptions, "")
 
     for title, columns, rows in result.tables:
-        figures = table(title, *columns)
-        for label, cells in rows.items():
-            figures.add_row(label, *map(show, cells))
-        results.print(figures, "")
+        print_table(words.Table(title, list(columns), [[label, *map(show, cells)] for label, cells in rows.items()]))
 
     for source, heading in {"paper": "The paper's claims", "ours": "Our own questions"}.items():
         claims = Table.grid(padding=(0, 2))

@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -13,6 +13,9 @@ from rich.progress import Progress, SpinnerColumn, TextColumn
 from rich.table import Table
 
 from quietloop.record.overview import figure as figure
+
+if TYPE_CHECKING:
+    from quietloop.analysis.compare import words
 
 # No markup or emoji codes, so that users' text stays text.
 results = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120)
@@ -56,3 +59,12 @@ def table(*headers: str) -> Table:
     for index, header in enumerate(headers):
         made.add_column(header, justify="right" if index else "left", overflow="fold")
     return made
+
+
+def print_table(whole: "words.Table") -> None:
+    """In as many pieces as the terminal's width needs."""
+    for title, header, rows in whole.within(results.width):
+        piece = table(title, *header)
+        for row in rows:
+            piece.add_row(*row)
+        results.print(piece, "")

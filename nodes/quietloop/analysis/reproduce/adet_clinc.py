@@ -71,7 +71,7 @@ def study(bench: Bench) -> Iterator[Table | Claim]:
     ours = {name: measure(summaries) for name, summaries in runs.items()}
     yield Table(
         "Table 2; RMSE in rad, pitch / yaw",
-        ("paper: RMSE", "triggers", "ours: settled RMSE", "RMSE from 0 s", "triggers"),
+        ("paper: RMSE", "triggers", "ours: settled RMSE", "RMSE from 0 s", "our triggers"),
         {name: [*TABLE_2[name], *ours[name].means()[:3]] for name in VARIANTS},
     )
 
