@@ -95,10 +95,10 @@ def comparison(results: dict[str, Result]) -> str:
     return "\n\n".join([picture, markdown(["", *columns], rows), verdicts, method])
 
 
-def variants(hover: Result) -> str:
+def variants() -> str:
     rows = []
     for name, overrides in VARIANTS.items():
-        result = quietloop.compare("hover", overrides).summary if overrides else hover
+        result = quietloop.compare("hover", overrides, seeds=3).summary
         period, saving = result["matched_periodic"]["period"], result["saving"]["vs_matched_periodic"]
         shown = f"{100 * saving['messages']:.0f} ± {100 * saving['ci95']['messages']:.0f} %" if period else "-"
         matched = words.milliseconds(period) if period else "none"
@@ -124,7 +124,7 @@ def main() -> None:
     with mpl.rc_context({"svg.hashsalt": "quietloop", "svg.fonttype": "none", "text.color": INK}):
         draw(results).savefig(ROOT / PICTURE, metadata={"Date": None, "Creator": None})
     write_between(ROOT / "README.md", "comparison", comparison(results))
-    write_between(ROOT / "docs/savings.md", "variants", variants(results["hover"]))
+    write_between(ROOT / "docs/savings.md", "variants", variants())
 
 
 if __name__ == "__main__":

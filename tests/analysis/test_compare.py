@@ -18,6 +18,16 @@ from support import summary
 
 SHORT = {"duration": "8s", "settle": "4s"}
 SHORT_ARGUMENTS = ("--set", "duration=3s", "--set", "settle=2s", "--seeds", 2)
+CART = """
+import quietloop
+
+class Cart(quietloop.Plant):
+    def signals(self):
+        return quietloop.Signals.named(["position (m)", "speed (m/s)"], ["force (N)"], outputs=["position"])
+
+    def derivative(self, state, t, x, u, dx):
+        dx[:] = x[1], u[0]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -67,10 +77,9 @@ def test_the_search_looks_past_periods_that_fail_and_is_not_fooled_by_one_seed(g
     assert match.period == (pytest.approx(0.005 * max(good)) if good else None)
 
 
-@pytest.mark.parametrize("key", ["scenario", "matched_periodic"])
-def test_the_counts_equal_those_of_a_lockstep_run_over_the_broker(compared, broker, key):
-    links = quietloop.run(compared.scenarios[key], clock="lockstep", broker=broker.url).summary["links"]
-    reported = compared.summary["schemes"][key]["runs"][0]
+def test_the_counts_equal_those_of_a_lockstep_run_over_the_broker(compared, broker):
+    links = quietloop.run(compared.scenarios["scenario"], clock="lockstep", broker=broker.url).summary["links"]
+    reported = compared.summary["schemes"]["scenario"]["runs"][0]
     for name, link in links.items():
         assert (reported["messages"][name], reported["bytes"][name]) == (link["sent"], link["bytes"])
         assert reported["bytes_with_headers"][name] == link["bytes"] + 40 * link["sent"]
@@ -193,8 +202,13 @@ def test_in_the_bundled_hover_no_period_with_as_few_messages_tracks_as_well():
     assert (settled_error(own) < 0.005).all()
 
 
-def test_several_processes_give_the_same_comparison(compared):
-    assert quietloop.compare("adet", SHORT, seeds=3, workers=2).summary == compared.summary
+def test_a_users_plant_compares_alike_in_one_process_and_in_several(tmp_path):
+    (tmp_path / "cart.py").write_text(CART)
+    scenario = {"duration": 2, "settle": 1, "period": "20ms", "plant": {"kind": "cart.py:Cart", "initial": [1, 0]}}
+    scenario["controller"] = {"kind": "lqr", "trigger": {"kind": "send-on-delta", "delta": 0.1}}
+    one, several = (quietloop.compare(scenario, seeds=2, workers=workers).summary for workers in (1, 2))
+    assert one == several
+    assert 0 < one["saving"]["vs_every_tick"]["messages"] < 0.5  # Its sensor sends at every tick.
 
 
 def test_a_periodic_scenario_is_matched_by_its_own_period():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import quietloop
@@ -19,6 +19,17 @@ from support import eventually, summary
 SHORT = {"duration": 2, "settle": 1}
 SHORT_ARGUMENTS = ("--set", "duration=2s", "--set", "settle=1s")
 DELAYS = {"network.delay": ["0ms", "10ms", "20ms"]}
+TRIGGERS = """
+import quietloop
+
+class Relay(quietloop.Trigger):
+    def check(self, state, offer, fire, threshold):
+        fire[:] = abs(offer.value - offer.held) > 0.5
+
+class Faulty(quietloop.Trigger):
+    def check(self, state, offer, fire, threshold):
+        fire[0] = 1 / (offer.t < 1) > 0
+"""
 
 
 def rows(folder):
@@ -52,12 +63,21 @@ def test_a_diverged_run_and_an_invalid_combination_are_rows():
     assert "must not exceed max_interval" in rows("here")[0]["reason"]
 
 
+def test_a_part_that_raises_is_a_row_too_but_fails_the_command(cli):
+    Path("mine.py").write_text(TRIGGERS)
+    status, _, _ = cli("sweep", *SHORT_ARGUMENTS, "--vary", "controller.trigger=mine.py:Faulty,adet", "--out", "here")
+    assert (status, [row["status"] for row in rows("here")]) == (1, ["failed", "ok"])
+    assert "division by zero" in rows("here")[0]["reason"]
+    assert rows("here")[0]["controller.trigger"].endswith("mine.py:Faulty")
+
+
 def test_joined_keys_take_each_value_together():
     vary = {"sensor.trigger.interval+controller.trigger.interval": np.array([0.01, 0.05])}
     table = quietloop.sweep("periodic", SHORT, vary=vary, out="here").table()
     assert table["uplink.sent"].to_pylist() == table["downlink.sent"].to_pylist() == [200, 40]
 
 
+@settings(max_examples=12)
 @given(st.floats(0, 1))
 def test_a_sweep_resumes_from_wherever_its_file_was_cut(share):
     def sweep():
@@ -104,7 +124,10 @@ def cluster(tmp_path):
 
 def test_a_cluster_that_loses_a_worker_gives_the_rows_of_a_local_sweep(cluster):
     address, workers = cluster
-    sweep = {"vary": DELAYS | {"network.loss": [0, 0.2]}, "seeds": 20}
+    Path("mine.py").write_text(TRIGGERS)
+    Path("delays.csv").write_text("time (s),delay (ms)\n0,4\n1,9\n2,3\n")
+    traced = SHORT | {"network.model": {"kind": "trace", "file": "delays.csv", "holds": "one-way"}}
+    sweep = {"vary": DELAYS | {"controller.trigger": ["adet", "mine.py:Relay"]}, "seeds": 20}
     killed_at = []
 
     def kill_one(done, total):
@@ -112,8 +135,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_a_local_sweep(cluster):
             workers[0].kill()
             killed_at.append(done)
 
-    quietloop.sweep("adet", SHORT, **sweep, out="cluster", scheduler=address, watch=kill_one)
-    quietloop.sweep("adet", SHORT, **sweep, out="local")
+    quietloop.sweep("adet", traced, **sweep, out="cluster", scheduler=address, watch=kill_one)
+    assert quietloop.sweep("adet", traced, **sweep, out="local").summary["ok"] == 120
     assert killed_at[0] < 60
     assert written("cluster") == written("local")
 

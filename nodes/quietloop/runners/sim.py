@@ -1,5 +1,6 @@
 """The `sim` clock: all five roles in one process, in compiled code, with no broker."""
 
+import gc
 from collections.abc import Callable
 
 import numpy as np
@@ -85,6 +86,7 @@ class Simulation:
 
 def simulate(scenario: Scenario, consumer: Callable[[Chunk], None] | None = None) -> Summary:
     """Run a scenario to its end, keeping nothing but the summary."""
+    gc.collect(1)  # The last run's roles refer to each other. Left to grow old, hundreds of runs would pile up.
     simulation = Simulation(scenario, consumer)
     while simulation.play(2**16):
         pass

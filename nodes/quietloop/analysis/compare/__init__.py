@@ -17,6 +17,7 @@ from quietloop.analysis.compare.search import HOLDS, LOST, Match, delay_margin, 
 from quietloop.analysis.compare.trials import Trials, settled_error
 from quietloop.analysis.cores import processes, worker_count
 from quietloop.errors import InputError, RunError
+from quietloop.parts import catalog
 from quietloop.record.folder import new_folder
 from quietloop.record.summary import Summary
 from quietloop.runners.sim import Simulation
@@ -78,6 +79,7 @@ def compare(
         new_folder("", Path(out))  # Refuse a folder in use before the work rather than after.
 
     if workers > 1:
+        catalog.share(scenario.table())
         Simulation(scenario).play(1)  # Compile once here, rather than in every worker.
     with processes(workers) if workers > 1 else nullcontext() as pool:
         result = _compare(scenario, Trials(seeds, watch, pool))
