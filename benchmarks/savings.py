@@ -6,6 +6,7 @@ A table goes between the comments `<!-- NAME -->` and `<!-- /NAME -->` of its pa
 """
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 import quietloop
-from quietloop.analysis.compare import words
+from quietloop.analysis.compare import figures, words
+from quietloop.analysis.compare.schemes import periodic
+from quietloop.analysis.compare.search import slowest_period
+from quietloop.analysis.compare.trials import Trials
 from quietloop.analysis.page import BLUE, GREEN, GREY, INK, ORANGE, RED
 
 ROOT = Path(__file__).parents[1]
@@ -29,10 +33,8 @@ MARKS = {
     "scenario": ("ADET with a floor", "*", BLUE),
 }
 VARIANTS = {
-    "as bundled": {},
     "2 ms each way": {"network.delay": "2ms"},
     "10 ms each way": {"network.delay": "10ms"},
-    "15 ms each way": {"network.delay": "15ms"},
     "gusts three times as strong": {"plant.disturbance.amplitude": 3},
     "an endless sine for the steps": {"reference": {"kind": "sine", "amplitude": ["18deg", "12deg"]}},
     "a sensor that sends on change": {"sensor.trigger": "on-change"},
@@ -96,14 +98,18 @@ def comparison(results: dict[str, Result]) -> str:
 
 
 def variants() -> str:
-    rows = []
+    rows, trials = [], Trials(3)
     for name, overrides in VARIANTS.items():
-        result = quietloop.compare("hover", overrides, seeds=3).summary
-        period, saving = result["matched_periodic"]["period"], result["saving"]["vs_matched_periodic"]
-        shown = f"{100 * saving['messages']:.0f} ± {100 * saving['ci95']['messages']:.0f} %" if period else "-"
-        matched = words.milliseconds(period) if period else "none"
-        rows.append([name, rate(result, result["schemes"]["scenario"]), matched, shown])
-    return markdown(["`hover`", "Messages a second", "Matched period", "Messages saved against it"], rows)
+        scenario = quietloop.load("hover", overrides)
+        runs = trials.run_all(scenario)
+        match = slowest_period(partial(periodic, scenario), scenario, runs, trials)
+        own, cells = figures.describe(runs), ["none", "-"]
+        if match.period:
+            saving = figures.saving(own, figures.describe(match.runs))
+            shown = f"{100 * saving['messages']:.0f} ± {100 * saving['ci95']['messages']:.0f} %"
+            cells = [words.milliseconds(match.period), shown]
+        rows.append([name, rate(runs[0], own), *cells])
+    return markdown(["`hover`, on three seeds", "Messages a second", "Matched period", "Saved against it"], rows)
 
 
 def rate(result: Result, scheme: Result) -> str:
