@@ -25,12 +25,11 @@ class Pendulum(quietloop.Plant):
 scenario = {
     "name": "pendulum",
     "plant": Pendulum(initial=[0, "5deg", 0, 0], limit=10, noise=0.001, bound=[5, "90deg", 100, 100]),
-    "reference": {"kind": "sine", "amplitude": 0.2},
     "controller": {"kind": "lqr", "q": [50, 10, 1, 1]},
 }
 print(quietloop.report(quietloop.run(scenario, clock="sim")))
 
-triggers = [{"kind": "periodic", "interval": f"{ms}ms"} for ms in (5, 10, 20, 30, 40, 50, 60)]
-triggers += [{"kind": "send-on-delta", "delta": delta} for delta in (0.005, 0.01, 0.02, 0.04, 0.08, 0.16)]
+triggers = [{"kind": "periodic", "interval": f"{ms}ms"} for ms in (5, 10, 20, 40, 60, 80, 100, 120, 140)]
+triggers += [{"kind": "send-on-delta", "delta": delta} for delta in (0.002, 0.003, 0.005, 0.01, 0.02, 0.04)]
 sweep = quietloop.sweep(scenario, vary={"sensor.trigger+controller.trigger": triggers}, seeds=5, out="frontier")
 print(sweep.folder / "report.html")

@@ -94,6 +94,12 @@ def test_bad_input_is_named(cli, arguments, problem):
     assert status == 2 and problem in error
 
 
+def test_a_study_has_its_report_already():
+    quietloop.sweep("adet", {"duration": 1}, out="sweep")
+    quietloop.compare("adet", {"duration": 0.2, "settle": 0}, seeds=1, out="comparison")
+    assert [quietloop.report(name) for name in ("sweep", "comparison")] == [*sorted(Path().glob("*/*.html"))[::-1]]
+
+
 def test_a_run_in_memory_needs_a_destination():
     with pytest.raises(InputError, match="out="):
         quietloop.report(sim({"duration": 1}))

@@ -91,7 +91,7 @@ def content(kind: str) -> str:
 def renewed(kind: str) -> str:
     """The kind of the same class, whose variables may have changed."""
     original = session.ORIGINALS.get(kind)
-    return name(original) if original else kind
+    return name(original) if original and not files.is_pinned() else kind
 
 
 def share(table: Any) -> None:

@@ -165,6 +165,12 @@ def test_a_plain_part_may_keep_or_change_what_it_is_given():
     np.testing.assert_allclose(sim(None, LAB)["position"], plain_loop(), atol=1e-9)
 
 
+def test_a_part_cannot_change_its_parameters():
+    edit("state.ticks += 1", "self.gain = 1")
+    with pytest.raises(RunError, match="parameters cannot change"):
+        sim(None, LAB)
+
+
 def test_an_overflow_is_a_divergence():
     edit("dx[0] = x[1]", "dx[0] = 10.0 ** (1000 * float(x[0]))")
     assert sim(None, LAB).summary["status"] == "diverged"
@@ -194,7 +200,7 @@ def test_an_entry_that_is_not_written_is_an_error(compiled):
     if compiled:
         compile_parts()
     edit("dx[1] =", "unused =")
-    with pytest.raises(RunError, match=r"parts.py:12: Cart.derivative did not write dx\[1\]; it must fill all 2"):
+    with pytest.raises(RunError, match=r"parts.py:12: Cart.derivative did not write dx\[1\]; .* of size 2"):
         sim(None, LAB)
 
 
@@ -214,6 +220,7 @@ def test_an_error_in_a_node_names_the_line(cli, clock, fault):
         ("State(ticks=0)", "State(ticks=int('x'))", "ValueError"),
         ('["force (N)"]', "[force]", "NameError"),
         ('["force (N)"]', "[float('x')]", "ValueError"),
+        ("fire[0] =", "fire =", "this does not write into fire"),
         ("def derivative(self, state, t, x, u, dx)", "def derivative(self, t, x, u)", "Cart.derivative must take"),
         ("def signals(self):", "def signals(self):\n        return 2", "Cart.signals must return Signals"),
         ("def init(self, setup):", "def init(self, setup):\n        return {}", "Pd.init must return a State"),
@@ -237,6 +244,8 @@ def test_what_cannot_be_compiled_is_named():
     [
         ("class Cart", "class Kart", 'parts.py has no class Cart; did you mean "Kart"'),
         ("Cart(quietloop.Plant)", "Cart", "a class that derives from quietloop.Plant"),
+        ("mass: float", "mass", "the parameter mass needs a type"),
+        ("limit: float", "limit", "the parameter limit needs a type"),
         ("def derivative", "def derivate", "Cart needs a method derivative"),
         ("mass: float = 2", "mass: object = print", "plant.mass: a parameter must be a number"),
         ('["force (N)"]', '["force"], ["speed"]', "names speed, which are not the first states"),

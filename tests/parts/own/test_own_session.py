@@ -73,6 +73,20 @@ def test_workers_run_the_class():
     assert [row["digest"] for row in rows] == [sim({"controller.kp": kp}, scenario).summary["digest"] for kp in (0, 2)]
 
 
+def test_an_edit_during_a_sweep_does_not_reach_it(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("tank.py").write_text(CELL)
+    table = {"duration": 1, "plant": "tank.py:Tank", "plant.initial": 1, "controller": {"kind": "pid", "kp": 0}}
+
+    def edit(done, total):
+        Path("tank.py").write_text(CELL.replace("1.0", f"{done + 2}.0"))
+
+    rows = (
+        quietloop.sweep(table, vary={"settle": [0, 0.1, 0.2]}, out="sweep", workers=1, watch=edit).table().to_pylist()
+    )
+    assert len({row["digest"] for row in rows}) == 1 and sim(None, table).summary["digest"] != rows[0]["digest"]
+
+
 def test_a_parcel_carries_a_file_and_what_it_imports(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("laws").mkdir()
@@ -93,6 +107,7 @@ def test_the_tutorial_reaches_its_frontier():
     reports = subprocess.check_output([sys.executable, script], text=True).splitlines()
     assert len(reports) == 2 and all(Path(report).is_file() for report in reports)
     with Path("frontier/results.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["status"] == "ok"]
-    good = [int(row["messages"]) for row in rows if float(row["rmse_settled.cart"]) < 0.01]
-    assert max(good) == 8000 and min(good) < 2000
+        rows = list(csv.DictReader(file))
+    points = sorted((int(row["messages"]), float(row["rmse_settled.cart"])) for row in rows if row["status"] == "ok")
+    assert points[-1][0] == 8000 and points[-1][1] < 1e-3 and points[0][0] < 400 and points[0][1] > 1e-2
+    assert {row["status"] for row in rows} == {"ok", "diverged"}

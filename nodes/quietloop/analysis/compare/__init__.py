@@ -18,6 +18,7 @@ from quietloop.analysis.compare.trials import Trials, settled_error
 from quietloop.analysis.cores import processes, worker_count
 from quietloop.errors import InputError, RunError
 from quietloop.parts import catalog
+from quietloop.parts.own.files import pinned
 from quietloop.record.folder import new_folder
 from quietloop.record.summary import Summary
 from quietloop.runners.sim import Simulation
@@ -100,6 +101,7 @@ def check(scenario: Scenario, seeds: int) -> None:
         )
 
 
+@pinned()
 def _compare(scenario: Scenario, trials: Trials) -> Comparison:
     own, matches = trials.run_all(scenario), dict[str, Match]()
 

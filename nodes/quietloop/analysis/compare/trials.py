@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from quietloop.parts.own.files import pinned
 from quietloop.record.summary import Summary
 from quietloop.runners.sim import simulate
 from quietloop.scenario import Scenario, load
@@ -45,6 +46,7 @@ class Trials:
             threads.shutdown(wait=False, cancel_futures=True)  # After Ctrl-C, they end with the pool.
 
 
+@pinned()
 def _simulate(table: dict[str, Any]) -> Summary:
     return simulate(load(table))
 

@@ -28,6 +28,10 @@ def report(
 
     The figures show one `loop`, by default the first, from `start` to `end` in seconds.
     """
+    if not isinstance(run, Run) and _is_study(Path(run)):
+        if out is not None:
+            raise InputError(f"{run}: a comparison or a sweep writes its own report; copy its report.html")
+        return Path(run) / "report.html"
     run = run if isinstance(run, Run) else Run(run)
     run = run.of_loop((run.loop or 0) if loop is None else loop)
     path = _destination(run, out)
@@ -46,6 +50,10 @@ def report(
         scenario = (run.folder / "scenario.toml").read_text("utf-8")
         page.heading("Scenario").listing("scenario.toml, with every default written out", scenario)
     return page.save(path)
+
+
+def _is_study(folder: Path) -> bool:
+    return (folder / "report.html").is_file() and not (folder / "summary.json").exists()
 
 
 def _destination(run: Run, out: str | Path | None) -> Path:

@@ -12,7 +12,7 @@ from quietloop.record.run import Columns, Run
 CLOSE_UP = 200
 """Ticks, few enough that single commands can be told apart."""
 PALE = "#bcc4cc"
-LOG = {"type": "log", "exponentformat": "none", "minorloglabels": "complete", "nticks": 6}
+LOG = {"type": "log", "exponentformat": "none", "minorloglabels": "complete", "dtick": "D2"}
 COLORS = {"uplink": BLUE, "downlink": ORANGE}
 SENDERS = {"uplink": ("sensor", "measured", "sample"), "downlink": ("controller", "demand", "command")}
 """For each link, the sender's table, and the prefixes of what it could send and of what it last sent."""
@@ -23,6 +23,7 @@ class Sections:
         self.summary, self.units, self.table = run.summary, run.units, cache(run.table)
         self.plant = self.table("plant")
         self.outputs, self.inputs = ([each["name"] for each in run.summary[key]] for key in ("outputs", "inputs"))
+        self.sends_plans = run.summary["links"]["downlink"]["channels"] != self.inputs
         messages = self.table("messages")
         self.links = {link: _where(messages, messages["link"] == link) for link in COLORS} if messages else {}
 
@@ -68,8 +69,9 @@ class Sections:
             ]
             curves.append(Curve("applied", applied["time"], applied[name], BLUE, "steps"))
             panels.append(Panel(self._label(name), curves))
-        caption = "What the controller computed, what it last sent, and what reached the plant after delay, loss "
-        yield Stack("commands", caption + "and saturation.", panels, 200)
+        caption = "What reached the plant after delay, loss and saturation"
+        caption += "." if self.sends_plans else ", beside what the controller computed and what it last sent."
+        yield Stack("commands", caption, panels, 200)
         if len(self.plant["time"]) > 4 * CLOSE_UP:
             span = CLOSE_UP * self.summary["period"]
             yield Stack("commands close up", f"The same, for the last {span:g} s.", panels, span=span)
@@ -78,6 +80,8 @@ class Sections:
         rasters, gaps, totals = [], [], []
         for link, messages in self.links.items():
             t, rows, curves = messages["time"], list(self.summary["links"][link]["channels"]), []
+            if len(rows) > 1 and np.isin(messages["fired"], (0, 2 ** len(rows) - 1)).all():
+                rows = ["all channels"]
             for row in range(len(rows)):
                 fired = t[(messages["fired"] >> row) & 1 == 1]
                 curves.append(Curve(f"{link} event", fired, np.full(len(fired), row), COLORS[link], "ticks"))
@@ -101,7 +105,10 @@ class Sections:
         yield Stack("events", "When each channel fired, and the link's other messages.", rasters, height)
         ends = self.plant["time"][[0, -1]]
         every_tick = Curve("one at every tick", ends, (ends - ends[0]) / self.summary["period"] + 1, INK, "dashed")
-        panels = [Panel("time between events (ms)", gaps, LOG), Panel("messages", [*totals, every_tick])]
+        panels = [
+            Panel("time between events (ms)", gaps, LOG),
+            Panel("messages", [*totals, every_tick], {"tickformat": ",d"}),
+        ]
         yield Stack("time between events", "The time since the event before, and the messages so far.", panels, 210)
 
     def thresholds(self) -> Iterator[Stack]:
@@ -113,9 +120,11 @@ class Sections:
                     with np.errstate(invalid="ignore"):
                         deviation = abs(table[f"{offered}.{name}"][1:] - table[f"{held}.{name}"][:-1])
                     curves = Curve("deviation", t[1:], deviation, COLORS[link]), Curve("threshold", t, threshold, INK)
-                    panels.append(Panel(label(name, self.units[f"{held}.{name}"]), curves))
-            caption = f"On the {link}: how far each value, before quantizing, is from the one last sent, and the "
-            yield Stack(f"{link} threshold", caption + "deviation at which the trigger fires.", panels)
+                    # Under a plan, a trigger judges a deviation from the plan, which the record does not hold.
+                    panels.append(Panel(label(name, self.units[f"{held}.{name}"]), curves[self.sends_plans :]))
+            caption = f"The deviation at which the {link}'s trigger fires"
+            caption += "." if self.sends_plans else ", and how far the unquantized value is from the one last sent."
+            yield Stack(f"{link} threshold", caption, panels)
 
     def latency(self) -> Iterator[Stack]:
         delays = []

@@ -72,9 +72,10 @@ def read(plan: Plan, results: Path) -> Iterator[tuple[int, Array]]:
 def _frontiers(made: Page, points: Points) -> None:
     plan, grid = points.plan, points.plan.grid
     made.heading("Error against traffic")
-    # Colour by the key that has the fewest values, if a legend can hold them.
-    few = [axis for axis, count in enumerate(grid.shape) if 1 < count <= len(COLORS)]
-    axis = min(few, key=lambda axis: grid.shape[axis], default=None)
+    # Colour by the key that has the fewest values, or kinds, if a legend can hold them.
+    legends = [_legend(key, values) for key, values in grid.vary.items()]
+    few = [axis for axis, legend in enumerate(legends) if 1 < len(set(legend)) <= len(COLORS)]
+    axis = min(few, key=lambda axis: len(set(legends[axis])), default=None)
     fronts = []
     for j, output in enumerate(plan.outputs.items()):
         errors = points.errors[:, j]
@@ -83,8 +84,8 @@ def _frontiers(made: Page, points: Points) -> None:
         shown = np.union1d(front, _some(usable, MAX_POINTS))
         groups = {"runs": shown}
         if axis is not None:
-            key, choices = list(grid.vary)[axis], np.unravel_index(shown, grid.shape)[axis]
-            groups = {f"{key} = {text(value)}": shown[choices == i] for i, value in enumerate(grid.vary[key])}
+            names = np.array(legends[axis])[np.unravel_index(shown, grid.shape)[axis]]
+            groups = {name: shown[names == name] for name in dict.fromkeys(legends[axis])}
         line = {"color": GREY, "shape": "hv"}
         traces = [{"name": "frontier", "x": points.traffic[front], "y": errors[front], "mode": "lines", "line": line}]
         for (name, group), color in zip(groups.items(), COLORS, strict=False):
@@ -100,6 +101,12 @@ def _frontiers(made: Page, points: Points) -> None:
     header = [*plan.cells, "messages a second", *(f"settled RMSE, {label(*output)}" for output in plan.outputs.items())]
     rows = ([*points.values(point), points.traffic[point], *points.errors[point]] for point in best)
     made.table(header, rows, text_columns=len(plan.cells))
+
+
+def _legend(key: str, values: list[Any]) -> list[str]:
+    if len(values) > len(COLORS) and all(isinstance(value, dict) and "kind" in value for value in values):
+        return [text(value["kind"]) for value in values]
+    return [f"{key} = {text(value)}" for value in values]
 
 
 def _effects(made: Page, points: Points) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from quietloop.analysis.compare.trials import of_trial
 from quietloop.analysis.sweep.grid import Grid, cell
 from quietloop.errors import InputError
+from quietloop.parts.own.files import pinned
 from quietloop.record.summary import Summary
 from quietloop.runners.sim import simulate
 from quietloop.scenario import Scenario
@@ -54,6 +55,7 @@ class Plan:
             dict.fromkeys([*columns, "loop_latency_ms.p50", "loop_latency_ms.p99", *COUNTS, "digest", "reason"])
         )
 
+    @pinned()
     def rows(self, runs: range) -> list[Row]:
         scenario_at, rows = cache(self.grid.scenario), []
         for run in runs:

@@ -37,16 +37,25 @@ def at_definition(function: Any, problem: str) -> str:
 
 def trace(error: BaseException, home: str = "") -> str | None:
     """`error`, at the last line that it passed in the user's code or in the file `home`; None if at none."""
-    kind = type(error).__name__
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        return at(error.filename, error.lineno, f"{kind}: {error.msg}")
+        return at(error.filename, error.lineno, f"{type(error).__name__}: {error.msg}")
     if type(error).__module__.startswith("numba") and (compiling := _while_compiling(str(error), home)):
         return compiling
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if frame.filename == home or is_local(frame.filename):
-            detail = str(error).strip().partition("\n\nFor further information")[0]
-            return at(frame.filename, frame.lineno or 0, f"{kind}: {detail}".removesuffix(": "))
+            return at(frame.filename, frame.lineno or 0, _describe(error))
     return None
+
+
+def _describe(error: BaseException) -> str:
+    text = str(error).strip()
+    if type(error).__module__.startswith("pydantic"):
+        if "frozen_instance" in text:
+            return "a part's parameters cannot change; keep what changes in the State that init() returns"
+        if "non-annotated" in text and (name := re.search(r"[`'](\w+)", text)):
+            return f"the parameter {name[1]} needs a type, as in {name[1]}: float = 1.0"
+        text = re.sub(r"\s*For further information.*", "", text)
+    return f"{type(error).__name__}: {text}".removesuffix(": ")
 
 
 def _while_compiling(message: str, home: str) -> str | None:

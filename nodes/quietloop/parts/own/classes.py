@@ -1,7 +1,9 @@
 """Lets a user's class be a plain class statement, and checks it before it runs."""
 
 import copy
+import dis
 import inspect
+import itertools
 import sys
 from types import FunctionType
 from typing import Annotated, Any, get_origin
@@ -11,8 +13,22 @@ import tomli_w
 from pydantic import BeforeValidator
 
 from quietloop.parts.own import files
-from quietloop.parts.own.blame import at_definition
+from quietloop.parts.own.blame import at, at_definition
 from quietloop.parts.settings import BadKey
+
+FILLS = {
+    "at": ("r",),
+    "check": ("fire",),
+    "decode": ("values",),
+    "derivative": ("dx",),
+    "encode": ("levels",),
+    "observe": ("outputs", "measurements"),
+    "output": ("v",),
+    "play": ("u",),
+    "report": ("values",),
+}
+"""The arrays that each method must fill."""
+MAY_FILL = ("threshold",)
 
 
 def is_own(item: Any) -> bool:
@@ -59,9 +75,22 @@ def check(part: Any) -> None:
             inspect.signature(given).bind(*arguments)
         except TypeError:
             raise BadKey("kind", at_definition(given, f"must take these arguments: {wanted}")) from None
+        if isinstance(given, FunctionType) and is_own(given):
+            names = dict(zip(arguments, inspect.signature(given).parameters, strict=False))
+            _refuse_rebinding(given, [names.get(array) for array in (*FILLS.get(name, ()), *MAY_FILL)])
     for key, value in part.parameters().items():
         try:
             tomli_w.dumps({key: value})
         except TypeError:
             problem = "a parameter must be a number, text, a list or an array; make other objects in init()"
             raise BadKey(key, problem) from None
+
+
+def _refuse_rebinding(method: FunctionType, arrays: list[str | None]) -> None:
+    """`fire = ...` names a new array, and leaves the one that the caller reads as it was. `fire |= ...` is fine."""
+    for before, step in itertools.pairwise(dis.get_instructions(method)):
+        name = step.argval[0] if isinstance(step.argval, tuple) and step.argval else step.argval
+        is_in_place = before.opname == "BINARY_OP" and before.argrepr.endswith("=")
+        if step.opname.startswith("STORE_FAST") and name in arrays and not is_in_place and step.positions:
+            problem = f"this does not write into {name}; write {name}[:] = ..."
+            raise BadKey("kind", at(method.__code__.co_filename, step.positions.lineno or 0, problem))

@@ -4,7 +4,8 @@ import ast
 import hashlib
 import importlib
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import cache_from_source, find_spec, module_from_spec, resolve_name, spec_from_file_location
@@ -22,6 +23,21 @@ class Source(NamedTuple):
 
 _IMPORTED: dict[Path, tuple[ModuleType, str]] = {}
 """Each file's module, with the digest of what it was made from."""
+_PINS: list[None] = []
+
+
+@contextmanager
+def pinned() -> Iterator[None]:
+    """Ignore edits meanwhile, so that all the runs of one study have the same code."""
+    _PINS.append(None)
+    try:
+        yield
+    finally:
+        _PINS.pop()
+
+
+def is_pinned() -> bool:
+    return bool(_PINS)
 
 
 def note_import(module: ModuleType) -> None:
@@ -34,6 +50,8 @@ def note_import(module: ModuleType) -> None:
 
 def load(path: Path) -> tuple[ModuleType, str]:
     """The module of a file as it is now, and its digest."""
+    if is_pinned() and path in _IMPORTED:
+        return _IMPORTED[path]
     found = sources(path)
     if path in _IMPORTED and _IMPORTED[path][1] == digest(found):
         return _IMPORTED[path]

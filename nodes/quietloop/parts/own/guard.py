@@ -12,28 +12,15 @@ import numpy as np
 from quietloop.errors import InputError, RunError
 from quietloop.native import Bound, Compiled, bind
 from quietloop.parts.own import blame
-from quietloop.parts.own.classes import is_own
+from quietloop.parts.own.classes import FILLS, MAY_FILL, is_own
 
-FILLS = {
-    "at": ("r",),
-    "check": ("fire",),
-    "decode": ("values",),
-    "derivative": ("dx",),
-    "encode": ("levels",),
-    "observe": ("outputs", "measurements"),
-    "output": ("v",),
-    "play": ("u",),
-    "report": ("values",),
-}
-"""The arrays that each method must fill."""
-MAY_FILL = ("threshold",)
 BLANK = np.int64(0x7FF8_0000_0BAD_C0DE)
 """The bits of a NaN that no arithmetic on numbers gives."""
 _BLANK_BYTES = BLANK.tobytes()
 
 
 def start(part: Any, setup: Any) -> Bound:
-    family = part.family()
+    family, part = part.family(), part.model_copy(deep=True)  # Whatever it does to its arrays stays in this run.
     with blame.blaming():
         state = part.init(setup)
         if not isinstance(state, SimpleNamespace):
@@ -91,7 +78,7 @@ def _call(method: Any, given: list[int], filled: dict[int, str], state: Any, *ar
                 raise RunError(blame.at_definition(method, f"must write into {name}, as in {name}[:] = ..."))
         elif _BLANK_BYTES in array.tobytes() and (blank := np.argwhere(array.view(np.int64) == BLANK)).size:
             size, index = " by ".join(map(str, array.shape)), ", ".join(map(str, blank[0]))
-            problem = f"did not write {name}[{index}]; it must fill all {size} entries, as in {name}[:] = ..."
+            problem = f"did not write {name}[{index}]; it must fill {name}, of size {size}, as in {name}[:] = ..."
             raise RunError(blame.at_definition(method, problem))
     if method.__name__ in ("play", "transit"):
         if not isinstance(result, int | float | np.number | np.bool_):
