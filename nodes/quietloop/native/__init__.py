@@ -67,6 +67,11 @@ def copy(target: Vector, source: Vector) -> None:
         target[i] = source[i]
 
 
+def blend(target: Vector, keep: float, gain: float, source: Vector, count: int) -> None:
+    """target = keep target + gain source, for the first `count` entries. Compiled, it takes four at a time."""
+    target[:count] = keep * target[:count] + gain * source[:count]
+
+
 def clip(value: float, limit: float) -> float:
     """`value`, held within plus and minus `limit`. NaN stays NaN."""
     return limit if value > limit else -limit if value < -limit else value

@@ -25,10 +25,12 @@ from numba.core.serialize import dumps
 from numba.extending import is_jitted, register_jitable
 from platformdirs import user_cache_path
 
+from quietloop.native import vectors
+
 log = logging.getLogger("quietloop.compiler")
 
 LIBRARIES = {"numba", "numpy", "pydantic", "scipy", *sys.stdlib_module_names}
-MACHINERY = Path(__file__).read_bytes() + Path(__file__).with_name("lowering.py").read_bytes()
+MACHINERY = b"".join(Path(__file__).with_stem(name).read_bytes() for name in ("compiler", "lowering", "vectors"))
 STORE = Path(numba.config.CACHE_DIR or user_cache_path("quietloop") / "compiled")
 
 
@@ -91,12 +93,18 @@ def _is_ours(function: FunctionType) -> bool:
 
 def _options(function: FunctionType) -> dict[str, Any]:
     # Division by zero gives infinity, which ends a run as diverged. Users' indices are checked.
-    return {"error_model": "numpy", "boundscheck": not _is_ours(function), "no_cfunc_wrapper": True}
+    return {
+        "error_model": "numpy",
+        "boundscheck": not _is_ours(function),
+        "no_cfunc_wrapper": True,
+        "forceinline": True,
+    }
 
 
 @cache
 def _allow_calls(function: FunctionType) -> None:
-    register_jitable(**_options(function))(function)
+    if function is not vectors.blend:
+        register_jitable(**_options(function))(function)
 
 
 @cache

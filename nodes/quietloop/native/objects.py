@@ -14,31 +14,35 @@ from quietloop.native import Fixed
 from quietloop.native.compiler import LIBRARIES, address_of, compile_entry, fingerprint
 from quietloop.native.lowering import OWNERS, SCALARS, Block, annotated, call_python, takes_state
 
+_NUMBERS = {float, int, bool}
+
 
 class Native:
     """An instance of `owner` with the given attributes, of which compiled code sees those that it can."""
 
     _numba_type_: Block
-    _memory: np.ndarray[Any, Any]
+    _memory: Any
+    _layout: dict[str, tuple[struct.Struct, int]]
     _address: int
 
     def __init__(self, owner: type, attributes: dict[str, Any], virtual: bool = False) -> None:
-        kept, kinds, words = vars(self), [], list[Any]()
+        kept, kinds, words = vars(self), list[Any](), list[Any]()
         for name, value in attributes.items():
-            kind, content = _encode(value, kept, name)
+            plain = type(value)
+            kind, content = (plain, (value,)) if plain in _NUMBERS else _encode(value, kept, name)
             if kind is not None:
                 kinds.append((name, kind))
                 words += content
-        block, layout = _block(owner, tuple(kinds), virtual)
-        memory = np.empty(len(words) + 1, np.int64)
-        layout.pack_into(memory.data, 0, *words)
-        kept.update(_numba_type_=block, _memory=memory, _address=_address(memory))
+        block, whole, layout = _block(owner, tuple(kinds), virtual)
+        memory: Any = np.empty(len(words) + 1, np.int64)
+        whole.pack_into(memory, 0, *words)
+        kept.update(_numba_type_=block, _layout=layout, _memory=memory, _address=_address(memory))
 
     def __getattr__(self, name: str) -> Any:
+        if name in self._layout:
+            field, offset = self._layout[name]
+            return field.unpack_from(self._memory, offset)[0]
         block = self._numba_type_
-        if name in block.fields:
-            kind, index = block.fields[name]
-            return struct.unpack_from(_code(kind), self._memory.data, 8 * index)[0]
         member = getattr(OWNERS[block.name], name)
         if isinstance(member, property):
             return member.__get__(self)
@@ -48,9 +52,9 @@ class Native:
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Replace an attribute with another of the same type."""
-        if name in self._numba_type_.fields:
-            kind, index = self._numba_type_.fields[name]
-            struct.pack_into(_code(kind), self._memory.data, 8 * index, *_encode(value, vars(self), name)[1])
+        if name in self._layout:
+            field, offset = self._layout[name]
+            field.pack_into(self._memory, offset, *_encode(value, vars(self), name)[1])
         else:
             vars(self)[name] = value
 
@@ -67,18 +71,18 @@ def _address(array: np.ndarray[Any, Any]) -> int:
 
 def _encode(value: Any, kept: dict[str, Any], name: str) -> tuple[Any, tuple[Any, ...]]:
     """The kind of `value` and its words. Whatever they point to goes into `kept`, to stay alive."""
+    if isinstance(value, np.ndarray):
+        value = kept[name] = value if value.flags.carray else value.copy()
+        return (value.dtype, value.ndim), (_address(value), *value.shape)
     if isinstance(value, np.generic):
         value = value.item()
-    if type(value) in (float, int, bool):
+    if type(value) in _NUMBERS:
         return type(value), (value,)
     if isinstance(value, Fixed):
         return int(value), (value,)
     kept[name] = value
     if isinstance(value, Native):
         return value._numba_type_, (value._address,)
-    if isinstance(value, np.ndarray):
-        value = kept[name] = np.require(value, requirements=("C", "W"))
-        return (value.dtype, value.ndim), (_address(value), *value.shape)
     if isinstance(value, list) and value and isinstance(value[0], Native):
         table = kept[f"{name}:table"] = np.array([member._address for member in value], np.int64)
         return (value[0]._numba_type_, 1), (_address(table), len(value))
@@ -99,7 +103,8 @@ def _code(kind: Any) -> str:
 
 
 @cache
-def _block(owner: type, kinds: tuple[tuple[str, Any], ...], virtual: bool) -> tuple[Block, struct.Struct]:
+def _block(owner: type, kinds: tuple[tuple[str, Any], ...], virtual: bool) -> tuple[Block, struct.Struct, Any]:
+    """The block's type, the format of all its words, and each field's format and offset."""
     fields, layout = {}, ""
     for name, kind in kinds:
         fields[name] = (_numba_type(kind), struct.calcsize(layout) // 8)
@@ -110,7 +115,8 @@ def _block(owner: type, kinds: tuple[tuple[str, Any], ...], virtual: bool) -> tu
         mark = fingerprint(_methods(owner), repr(fields))
     name = f"{owner.__name__}_{mark}"
     OWNERS[name] = owner
-    return Block(name, fields, virtual), struct.Struct(layout)
+    formats = {field: (struct.Struct(_code(kind)), 8 * index) for field, (kind, index) in fields.items()}
+    return Block(name, fields, virtual), struct.Struct(layout), formats
 
 
 def _methods(owner: type) -> list[FunctionType]:

@@ -11,17 +11,18 @@ class Network(Compiled):
     """y_j = sum_i weights[j, i] phi_i, with phi_i = exp(-|(x - c_i) / width|^2).
 
     `centres` has a row per node. `room` leaves space for nodes that are added later: until then their
-    activation is zero, so learning laws may simply run over all of `phi`.
+    activation is zero, so learning laws may run past `nodes`, up to a multiple of four, which is quicker.
     """
 
     def __init__(self, centres: Matrix, width: float | Vector, outputs: int, room: int = 0) -> None:
         self.nodes, inputs = centres.shape
-        self.inputs, self.outputs, self.room = Fixed(inputs), Fixed(outputs), Fixed(max(room, self.nodes))
-        self.centres = np.zeros((inputs, self.room))
+        self.inputs, self.outputs, self.room = Fixed(inputs), Fixed(outputs), max(room, self.nodes)
+        padded = -(-self.room // 4) * 4
+        self.centres = np.zeros((inputs, padded))
         self.centres[:, : self.nodes] = centres.T
         self.sharpness = np.full(inputs, 1 / np.square(width))
-        self.weights = np.zeros((outputs, self.room))
-        self.distances, self.phi = np.zeros((2, self.room))
+        self.weights = np.zeros((outputs, padded))
+        self.distances, self.phi = np.zeros((2, padded))
 
     def activate(self, x: Vector) -> None:
         """Set `phi`, and `distances` to the exponents."""
@@ -32,6 +33,10 @@ class Network(Compiled):
             self.distances[i] = distance
             # Beyond this, products of activations are subnormal numbers, which are very slow.
             self.phi[i] = math.exp(-distance) if distance < 300 else 0.0
+
+    def span(self) -> int:
+        """`nodes`, rounded up to a multiple of four."""
+        return int(self.nodes + 3) & ~3
 
     def output(self, j: int) -> float:
         total = 0.0

@@ -25,7 +25,7 @@ class Controller(Compiled):
         scenario, setup = wiring.scenario, wiring.setup(loop)
         law, outputs = scenario.controller.law, setup.sizes["output"]
         self.gate, self.sender = Gate(wiring, loop, UPLINK), Sender(wiring, loop, DOWNLINK)
-        self.log, self.loop = wiring.journal.log("controller"), loop
+        self.log, self.logs, self.loop = wiring.journal.log("controller"), wiring.journal.full, loop
         self.period, self.ticks, self.patience = scenario.period_ns, scenario.ticks, wiring.patience
         silence = nanoseconds(scenario.sensor.longest_silence(scenario.period))
         # A plan covers the silence after its sample, so there is nothing to add to it or to make up for.
@@ -62,7 +62,8 @@ class Controller(Compiled):
             self.diverged = True
         if is_new:
             self.update(self.tick)
-        self.record(now)
+        if self.logs:
+            self.record(now)
 
         goes_on = self.tick + 1 < self.ticks and self.tick + 1 - gate.tick < self.promised
         self.wake = self.wake + self.period if goes_on else NEVER

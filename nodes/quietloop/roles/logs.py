@@ -130,10 +130,10 @@ class Incidents(Compiled):
 
 
 class Journal:
-    """The logs of one process."""
+    """The logs of one process. If it is not `full`, it leaves out the tables that no summary needs."""
 
-    def __init__(self, scenario: Scenario, consumer: Callable[[Chunk], None]) -> None:
-        self._columns, self._consumer = columns(scenario), consumer
+    def __init__(self, scenario: Scenario, consumer: Callable[[Chunk], None], full: bool = True) -> None:
+        self._columns, self._consumer, self.full = columns(scenario), consumer, full
         self._logs: dict[str, Log] = {}
         self.incidents = Incidents(self.log("incidents"))
 

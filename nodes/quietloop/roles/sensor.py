@@ -16,6 +16,7 @@ class Sensor(Compiled):
         scenario, setup = wiring.scenario, wiring.setup(loop)
         self.sender, self.loop = Sender(wiring, loop, UPLINK), loop
         self.log, self.incidents = wiring.journal.log("sensor"), wiring.journal.incidents
+        self.logs = wiring.journal.full
         self.period, self.timeout = scenario.period_ns, nanoseconds(scenario.timeout)
         self.reference, self.r = setup.start(scenario.reference), np.zeros((3, setup.sizes["output"]))
         self.uses_error, self.error = scenario.sensor.trigger.uses_error, np.zeros(setup.sizes["output"])
@@ -49,8 +50,9 @@ class Sensor(Compiled):
         time, sender = self.tick * self.period, self.sender
         # On the sample's own time, so that its intervals are whole ticks under any clock.
         sender.offer(time, self.tick, 0, sample, self.error, True)
-        self.log.add(time, self.loop).tick = self.tick
-        self.log.put(sample)
-        self.log.put(sender.held)
-        self.log.put(sender.threshold)
+        if self.logs:
+            self.log.add(time, self.loop).tick = self.tick
+            self.log.put(sample)
+            self.log.put(sender.held)
+            self.log.put(sender.threshold)
         self.wake = NEVER

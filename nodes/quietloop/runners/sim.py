@@ -55,7 +55,7 @@ class Simulation:
 
     def __init__(self, scenario: Scenario, consumer: Callable[[Chunk], None] | None = None, name: str = "main"):
         self.scenario, self.tally, self._consumer = scenario, Tally(scenario), consumer
-        self._journal = Journal(scenario, self._consume)
+        self._journal = Journal(scenario, self._consume, full=consumer is not None)
         switchboard = Switchboard()
         wiring = Wiring(scenario, bind(Receiver, switchboard), self._journal, name)
         self.roles = {role: build(role, wiring) for role in ROLES}

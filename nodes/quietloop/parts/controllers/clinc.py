@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from quietloop.native import Fixed, Matrix, Vector, clip
+from quietloop.native import Fixed, Matrix, Vector, blend, clip
 from quietloop.parts import Setup, Signal, State
 from quietloop.parts.affine import Affine
 from quietloop.parts.controllers import Controller
@@ -72,16 +72,17 @@ class Clinc(Controller):
     def init(self, setup: Setup) -> State:
         n, room = setup.sizes["output"], self.max_nodes if self.growth else self.nodes
         centres = np.outer(np.linspace(-1, 1, self.nodes), np.ones(2 * n))
+        network = Network(centres, self.width, n, room)
         e2, zeta, xf, af, dFr = np.zeros((5, n))
         return State(
             axes=Fixed(n),
             model=Affine(setup, "clinc"),
             limit=np.full(n, setup.model.limit),
-            network=Network(centres, self.width, n, room),
+            network=network,
             e2=e2, zeta=zeta, xf=xf, af=af, dFr=dFr,
-            M=np.zeros((room, room)),
-            N=np.zeros((n, room)),
-            misfit=np.zeros((n, room)),
+            M=np.zeros((room, len(network.phi))),
+            N=np.zeros_like(network.weights),
+            misfit=np.zeros_like(network.weights),
             middle=np.zeros(2 * n),
             started=False,
         )  # fmt: skip
@@ -109,11 +110,10 @@ class Clinc(Controller):
         if self.composite:
             self.reconstruct(state, dt, x, sent)
             self.remember(state, dt)
-        network = state.network
+        network, rate = state.network, dt / self.learning_inertia
         for j in range(state.axes):
-            for i in range(network.nodes):
-                pull = network.phi[i] * state.e2[j] - self.composite_gain * state.misfit[j, i]
-                network.weights[j, i] += dt / self.learning_inertia * (pull - self.leak * network.weights[j, i])
+            blend(network.weights[j], 1 - rate * self.leak, rate * state.e2[j], network.phi, network.span())
+            blend(network.weights[j], 1.0, -rate * self.composite_gain, state.misfit[j], network.span())
         if self.growth and network.nodes < network.room:
             self.grow(state, x)
 
@@ -134,23 +134,23 @@ class Clinc(Controller):
     def remember(self, state: State, dt: float) -> None:
         """misfit = M Theta - N, and then (38, 39)."""
         M, N, misfit, network = state.M, state.N, state.misfit, state.network
-        phi, keep = network.phi, 1 - dt * self.forgetting
+        phi, span, keep = network.phi, network.span(), 1 - dt * self.forgetting
         for j in range(state.axes):
-            for k in range(network.room):
-                misfit[j, k] = -N[j, k]
-                N[j, k] = keep * N[j, k] + dt * state.dFr[j] * phi[k]
+            blend(misfit[j], 0.0, -1.0, N[j], span)
+            blend(N[j], keep, dt * state.dFr[j], phi, span)
         for i in range(network.nodes):
             for j in range(state.axes):
-                weight = network.weights[j, i]
-                for k in range(network.room):
-                    misfit[j, k] += M[i, k] * weight
-            gain = dt * phi[i]
-            for k in range(network.room):
-                M[i, k] = keep * M[i, k] + gain * phi[k]
+                blend(misfit[j], 1.0, network.weights[j, i], M[i], span)
+            blend(M[i], keep, dt * phi[i], phi, span)
 
     def grow(self, state: State, x: Vector) -> None:
         """(14, 15)"""
-        network, middle = state.network, state.middle
+        network, middle, close = state.network, state.middle, 0
+        reach = (self.growth_distance / self.width) ** 2
+        for i in range(network.nodes):
+            close += network.distances[i] < reach
+        if close >= self.neighbours:  # Then so is their mean.
+            return
         for k in range(network.inputs):
             middle[k] = 0.0
         for _ in range(self.neighbours):
