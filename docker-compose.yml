@@ -5,7 +5,9 @@ x-service: &service
   stop_grace_period: 5s
   cap_drop: [ALL]
   security_opt: [no-new-privileges]
-  dns: 127.0.0.1 # the name of a stopped service fails at once, and is never asked of the lab's DNS
+  # The name of a stopped service is never asked of the lab's DNS, and is tried again within a second.
+  dns: 127.0.0.1
+  dns_opt: ["timeout:1", "attempts:1"]
   logging:
     driver: json-file
     options: { max-size: 5m, max-file: "2" }
@@ -113,6 +115,7 @@ services:
     image: ${QUIETLOOP_GRAFANA_IMAGE:-grafana/grafana:13.2.3}
     cpu_shares: 256
     dns: [] # Grafana may fetch plugins as it starts
+    dns_opt: []
     depends_on: [prometheus]
     ports: ["127.0.0.1:${QUIETLOOP_GRAFANA_PORT:-3000}:3000"]
     volumes:

@@ -3,6 +3,7 @@
 import select
 import socket
 import ssl
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,6 +31,7 @@ class Connection:
         self.is_up, self.up_since, self.trouble = False, 0.0, "no answer"
         self.received = 0
         self._refused, self._unsent, self._chores_at = False, 0, 0.0
+        self._dialler = threading.Thread()
         client = self._client = paho.Client(CallbackAPIVersion.VERSION2)
         client.username_pw_set(*credentials())
         if context := address.tls():
@@ -56,9 +58,12 @@ class Connection:
     def poll(self, timeout: float) -> None:
         """Wait for at most `timeout` seconds, and handle at most one packet."""
         client = self._client
-        if (now := time.monotonic()) >= self._chores_at:
+        if (now := time.monotonic()) >= self._chores_at and not self._dialler.is_alive():
             self._chores_at = now + RETRY
             self._keep_up()
+        if self._dialler.is_alive():
+            self._dialler.join(min(timeout, RETRY))
+            return
         link: Any = client.socket()
         if link is None:
             time.sleep(min(timeout, RETRY))
@@ -89,6 +94,11 @@ class Connection:
         if self._client.socket() is not None:
             self._client.loop_misc()
             return
+        # A name or a host that does not answer blocks for seconds, in which a plant must go on and fail safe.
+        self._dialler = threading.Thread(target=self._dial, daemon=True)
+        self._dialler.start()
+
+    def _dial(self) -> None:
         try:
             self._client.reconnect()
         except OSError as error:
