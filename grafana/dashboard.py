@@ -67,8 +67,8 @@ ROWS = {
               spread("loop_latency_seconds")),
     ],
     "How much traffic is saved?": [
-        graph("Saving", "percentunit", "Against a message at every tick. Keep-alives and retries count.",
-              {"{{link}}": f"1 - {MESSAGES} / {EVERY_TICK}"}),
+        graph("Saving", "percentunit", "Against sending every tick. Keep-alives count. Blank while a node is down.",
+              {"{{link}}": f"1 - {MESSAGES} / {EVERY_TICK} unless on () role:quietloop_node_up:max == 0"}),
         graph("Messages a second", "none", "An event is a message that a trigger asked for.",
               {"{{link}} {{type}}": rate("messages_total", "link, type") + " > 0"}),
         graph("Data rate", "Bps", "Payload and MQTT framing.",

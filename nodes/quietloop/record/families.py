@@ -17,8 +17,8 @@ from quietloop.roles.messages import DOWNLINK, KINDS, UPLINK
 from quietloop.scenario import Scenario
 from quietloop.scenario.network import LINKS
 
-BUCKETS = [float(f"{step}e{power}") for power in range(-4, 1) for step in (1, 1.5, 2, 3, 5, 7)]
-"""Upper bounds in seconds, from 100 µs to 7 s."""
+BUCKETS = [0.0, *(float(f"{step}e{power}") for power in range(-4, 1) for step in (1, 1.5, 2, 3, 5, 7))]
+"""Upper bounds in seconds: zero, for an ideal link, then 100 µs to 7 s."""
 
 Values = float | Mapping[Any, Any]
 """One number, or numbers by their label, or by a tuple of labels."""
@@ -43,7 +43,7 @@ def histogram(name: str, meaning: str, values: Durations | Mapping[Any, Duration
     family = HistogramMetricFamily(f"quietloop_{name}", meaning, labels=labels)
     for key, times in _by_labels(values):
         means, up_to = times.bins()
-        counts = np.append(0, up_to)[means.searchsorted(np.append(BUCKETS, np.inf) * (1 + 1e-9))]
+        counts = np.append(0, up_to)[means.searchsorted(np.append(BUCKETS, np.inf) * (1 + 1e-9), side="right")]
         family.add_metric(key, list(zip([*map(str, BUCKETS), "+Inf"], counts.tolist(), strict=True)), times.total)
     return family
 
