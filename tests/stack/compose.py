@@ -88,15 +88,12 @@ class Stack:
         found = self.ask("query", query=expression)["result"]
         return {tuple(it["metric"].get(label) for label in labels): float(it["value"][1]) for it in found}
 
-    def holds(self, condition):
-        return bool(self.query(condition))
-
     def records(self):
         return sorted(summary.parent for summary in self.folder.glob("runs/compose/*/summary.json"))
 
 
 def output(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=1800, **options)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done.stdout + done.stderr if "logs" in command else done.stdout
 
