@@ -117,7 +117,8 @@ def test_a_role_hears_its_own_lanes_and_no_others(secured, log_in, account):
     speaker.close()
     eventually(lambda: client.poll(0.01) or f"clock/{account}" in heard)
     client.close()
-    assert heard[:-1] == [lane.topic for lane in LANES if lane.receiver == account]
+    watched = {"downlink/tx"} if account == "plant" else set()  # A rig looks out for a second controller.
+    assert set(heard[:-1]) == {lane.topic for lane in LANES if lane.receiver == account} | watched
 
 
 def test_a_run_uses_the_secured_broker_and_shows_no_password(secured, log_in, cli, tmp_path):
