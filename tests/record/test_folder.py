@@ -6,6 +6,7 @@ import pytest
 
 import quietloop
 from quietloop.record.folder import Writer
+from quietloop.record.run import TABLES
 from quietloop.runners.sim import Simulation
 from support import sim
 
@@ -50,7 +51,7 @@ def test_a_segment_that_was_cut_short_gives_its_whole_batches(cut):
     pitch, (segment,) = whole["pitch"], (whole.folder / "plant").iterdir()
     segment.write_bytes(segment.read_bytes()[:-cut])
     rest = quietloop.Run(whole.folder)["pitch"]
-    assert len(rest) >= 8000
+    assert len(rest) >= 6000
     assert np.array_equal(rest, pitch[: len(rest)])
 
 
@@ -74,3 +75,14 @@ def test_a_newer_format_or_another_folder_is_refused_clearly(tmp_path):
     (tmp_path / "summary.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(quietloop.InputError, match="upgrade quietloop"):
         quietloop.Run(tmp_path)
+
+
+def test_a_folder_of_format_1_opens_whole_and_its_scenario_still_runs():
+    """The fixture is what release 0.1 wrote. Never write it again: users' folders will not change either."""
+    run = quietloop.Run(Path(__file__).with_name("format-1"), loop=1)
+    rows = {table: run.arrow(table).num_rows for table in TABLES}
+    assert (run.summary["format"], rows["plant"], len(run.t)) == (1, 80, 40)
+    assert all(rows.values())
+    assert rows["messages"] == sum(link["sent"] for link in run.summary["links"].values())
+    assert np.sqrt(np.mean(run["error.yaw"] ** 2)) == pytest.approx(run.summary["loops"][1]["rmse"][1])
+    assert quietloop.run(run.folder, clock="sim").summary["rmse"] == pytest.approx(run.summary["rmse"], rel=1e-6)

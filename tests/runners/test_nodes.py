@@ -51,6 +51,8 @@ def test_the_loop_refuses_intruders_and_outlives_its_controller_and_broker(loop,
     assert "already has a plant" in second.communicate()[1]
     assert "runs another scenario" in stranger.communicate()[1]
     assert (second.returncode, stranger.returncode) == (1, 2)
+    with pytest.raises(quietloop.RunError, match="already has a plant"):
+        quietloop.run("adet", {"duration": "inf", "plant.bound": 1e6}, broker=broker.url, loop="main")
 
     nodes["controller"].kill()
     eventually(lambda: not is_driven(listener))

@@ -94,15 +94,15 @@ class Writer:
         self._replace("summary.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
 
     def close(self, summary: Summary) -> None:
-        with self._writing():
-            for table in list(self._open):
-                self._close(table)
         self.save(summary)
+        for table in list(self._open):
+            with suppress(OSError):  # All that is left to write is an end mark, which readers do not need.
+                self._close(table)
 
     def _close(self, table: str) -> None:
         _, file, stream = self._open.pop(table)
-        stream.close()
-        file.close()
+        with file:
+            stream.close()
 
     def _replace(self, name: str, text: str) -> None:
         with self._writing():

@@ -16,7 +16,7 @@ from quietloop.runners.address import Address
 from quietloop.runners.broker import free_port
 from quietloop.runners.children import Child, stop_all
 from quietloop.runners.notices import Clock
-from quietloop.runners.peers import NODES, Site
+from quietloop.runners.peers import HEARTBEAT, NODES, Site
 from quietloop.runners.recorder import Recorder
 from quietloop.scenario import Scenario
 
@@ -48,9 +48,18 @@ class Supervisor:
                 self._brokers.append(Child("broker", "quietloop.runners.broker", str(self.site.broker.port)))
             stack.callback(self.recorder.peer.connection.close)
             self.recorder.peer.connection.open(self.site.wait if self._is_private else CONNECT, self._is_stopped)
+            if not self._is_private:
+                self._claim_name()
+                stack.callback(self.recorder.peer.publish, "manifest", b"", True)  # Leave nothing retained.
             stack.callback(stop_all, self._nodes)
             self._stack = stack.pop_all()
         return self
+
+    def _claim_name(self) -> None:
+        """Our nodes must not join another plant's run."""
+        peer = self.recorder.peer
+        if peer.wait_until(lambda: peer.manifest, 1.5 * HEARTBEAT):
+            raise RunError(f'loop "{self.site.loop}" already has a plant; stop it, or choose another --loop')
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
