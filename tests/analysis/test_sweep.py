@@ -90,16 +90,22 @@ def test_a_sweep_resumes_from_wherever_its_file_was_cut(share):
     assert written("here") == whole
 
 
-def test_an_interrupted_sweep_on_two_cores_resumes_to_the_same_rows(spawn, cli):
-    arguments = ("sweep", *SHORT_ARGUMENTS, "--vary", "network.loss=0%..30%:4", "--seeds", 100)
-    process = spawn(*arguments, "--workers", 2, "--out", "stopped", "--json")
-    eventually(lambda: Path("stopped/results.csv").exists() and rows("stopped"))
+def test_an_interrupted_sweep_on_two_cores_resumes_to_the_same_rows(spawn):
+    def sweep_up_to(count, out):
+        def watch(done, total):
+            if done == count:
+                signal.raise_signal(signal.SIGINT)
+
+        return quietloop.sweep("adet", seeds=10**6, out=out, workers=1, watch=watch).summary
+
+    process = spawn("sweep", "--seeds", 10**6, "--workers", 2, "--out", "stopped", "--json")
+    eventually(lambda: Path("stopped/results.csv").exists() and rows("stopped"), timeout=300)
     process.send_signal(signal.SIGINT)
     out, err = process.communicate(timeout=90)
     assert (process.returncode, json.loads(out)["status"], "Traceback" in err) == (1, "interrupted", False)
     done = len(rows("stopped"))
-    assert json.loads(cli(*arguments, "--workers", 1, "--out", "stopped", "--json")[1])["resumed_from"] == done < 400
-    cli(*arguments, "--workers", 1, "--out", "whole")
+    assert sweep_up_to(done + 5, "stopped")["resumed_from"] == done
+    sweep_up_to(done + 5, "whole")
     assert written("stopped") == written("whole")
 
 

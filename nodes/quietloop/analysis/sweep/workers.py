@@ -66,13 +66,14 @@ def _cluster(plan: Plan, address: str) -> Iterator[Pool]:
     """Dask gives the tasks of a worker that is lost to another."""
     try:
         from distributed import Client, KilledWorker
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise InputError("--scheduler needs Dask: pip install 'quietloop[cluster]'") from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {address}: no Dask scheduler answers there: {error}") from None
-    with client:
+    with silence_logging_cmgr(logging.CRITICAL), client:  # Dask logs a lost scheduler with tracebacks.
         if not client.nthreads():
             log.info("Waiting for a worker to join %s.", address)
         # As a task's result, the files reach each worker once, and outlive any of them.
