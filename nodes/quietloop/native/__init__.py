@@ -20,6 +20,9 @@ Flags: TypeAlias = Annotated[NDArray[np.bool_], np.bool_, 1]
 Bound: TypeAlias = Any
 """An object behind an interface. It has the interface's methods, less their `state` argument."""
 
+BLOCK = 8
+"""Rows whose length is a multiple of this are quickest to `blend`."""
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -68,7 +71,7 @@ def copy(target: Vector, source: Vector) -> None:
 
 
 def blend(target: Vector, keep: float, gain: float, source: Vector, count: int) -> None:
-    """target = keep target + gain source, for the first `count` entries. Compiled, it takes four at a time."""
+    """target = keep target + gain source, for the first `count` entries. Compiled, it takes BLOCK at a time."""
     target[:count] = keep * target[:count] + gain * source[:count]
 
 

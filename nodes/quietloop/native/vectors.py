@@ -10,23 +10,23 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
 
-from quietloop.native import blend
+from quietloop.native import BLOCK, blend
 
 __all__ = ["blend"]
 
-FOUR = ir.VectorType(ir.DoubleType(), 4)
+LANES = ir.VectorType(ir.DoubleType(), BLOCK)
 
 
 @intrinsic
-def _blend_four(_: Any, target: Any, keep: Any, gain: Any, source: Any, start: Any) -> Any:
+def _blend_block(_: Any, target: Any, keep: Any, gain: Any, source: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         def place(kind: Any, array: Any) -> Any:
             data = context.make_array(kind)(context, builder, array).data
-            return builder.bitcast(builder.gep(data, [args[4]]), FOUR.as_pointer())
+            return builder.bitcast(builder.gep(data, [args[4]]), LANES.as_pointer())
 
         def scaled(factor: Any, pointer: Any) -> Any:
-            factors = FOUR(ir.Undefined)
-            for lane in range(4):
+            factors = LANES(ir.Undefined)
+            for lane in range(BLOCK):
                 factors = builder.insert_element(factors, factor, ir.IntType(32)(lane))
             return builder.fmul(factors, builder.load(pointer, align=8))
 
@@ -41,9 +41,9 @@ def _blend_four(_: Any, target: Any, keep: Any, gain: Any, source: Any, start: A
 @overload(blend, jit_options={"forceinline": True})
 def _blend(target, keep, gain, source, count):  # type: ignore[no-untyped-def]
     def blend(target, keep, gain, source, count):  # type: ignore[no-untyped-def]
-        for start in range(0, count - 3, 4):
-            _blend_four(target, keep, gain, source, start)
-        for i in range(count & ~3, count):
+        for start in range(0, count - BLOCK + 1, BLOCK):
+            _blend_block(target, keep, gain, source, start)
+        for i in range(count & -BLOCK, count):
             target[i] = keep * target[i] + gain * source[i]
 
     return blend

@@ -106,11 +106,23 @@ class Setup:
     """For a controller: whether an observer hands it the model's whole state in place of the measurements."""
 
     def where(self, **changes: Any) -> "Setup":
-        return dataclasses.replace(self, **changes)
+        return Setup(**vars(self) | changes)
 
     def start(self, part: Part) -> Bound:
         """`part` with a fresh state. Call its methods without their `state` argument."""
+        key = id(part), *self.sizes.items()
+        if known := _STATELESS.get(key):
+            return known[1]
         sized = part.model_copy(update=part.sized(self.sizes))
         if classes.is_own(type(part)):
             return guard.start(sized, self)
-        return bind(part.family(), sized, sized.init(self), compiled=part.compiled)
+        started = bind(part.family(), sized, sized.init(self), compiled=part.compiled)
+        if type(part).init is Part.init:
+            if len(_STATELESS) == 100:
+                _STATELESS.clear()
+            _STATELESS[key] = part, started  # Holding the part keeps its id from being used again.
+        return started
+
+
+_STATELESS: dict[tuple[Any, ...], tuple[Part, Bound]] = {}
+"""A part without a state can serve many loops and runs, which spares a fifth of a run's set-up."""

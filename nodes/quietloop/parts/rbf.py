@@ -4,28 +4,36 @@ import math
 
 import numpy as np
 
-from quietloop.native import Compiled, Fixed, Matrix, Vector
+from quietloop.native import BLOCK, Compiled, Fixed, Matrix, Vector
 
 
 class Network(Compiled):
     """y_j = sum_i weights[j, i] phi_i, with phi_i = exp(-|(x - c_i) / width|^2).
 
     `centres` has a row per node. `room` leaves space for nodes that are added later: until then their
-    activation is zero, so learning laws may run past `nodes`, up to a multiple of four, which is quicker.
+    activation is zero, so learning laws may run past `nodes`, up to `span()`, which is quicker.
     """
 
     def __init__(self, centres: Matrix, width: float | Vector, outputs: int, room: int = 0) -> None:
         self.nodes, inputs = centres.shape
         self.inputs, self.outputs, self.room = Fixed(inputs), Fixed(outputs), max(room, self.nodes)
-        padded = -(-self.room // 4) * 4
+        padded = (self.room + BLOCK - 1) & -BLOCK
         self.centres = np.zeros((inputs, padded))
         self.centres[:, : self.nodes] = centres.T
         self.sharpness = np.full(inputs, 1 / np.square(width))
         self.weights = np.zeros((outputs, padded))
         self.distances, self.phi = np.zeros((2, padded))
+        self.x, self.active = np.zeros(inputs), 0
 
     def activate(self, x: Vector) -> None:
         """Set `phi`, and `distances` to the exponents."""
+        is_same = self.active == self.nodes
+        for k in range(self.inputs):
+            is_same &= x[k] == self.x[k]
+            self.x[k] = x[k]
+        if is_same:  # As on every tick without a new sample.
+            return
+        self.active = self.nodes
         for i in range(self.nodes):
             distance = 0.0
             for k in range(self.inputs):
@@ -35,8 +43,8 @@ class Network(Compiled):
             self.phi[i] = math.exp(-distance) if distance < 300 else 0.0
 
     def span(self) -> int:
-        """`nodes`, rounded up to a multiple of four."""
-        return int(self.nodes + 3) & ~3
+        """`nodes`, rounded up to whole blocks."""
+        return int(self.nodes + BLOCK - 1) & -BLOCK
 
     def output(self, j: int) -> float:
         total = 0.0

@@ -91,9 +91,9 @@ class Drain:
 class Log(Compiled):
     """A table being written. It hands its rows to `consumer` whenever it is full, or is told to."""
 
-    def __init__(self, table: str, width: int, consumer: Callable[[Chunk], None], drain: Drain) -> None:
+    def __init__(self, table: str, width: int, consumer: Callable[[Chunk], None], drain: Drain, size: int) -> None:
         self.table, self.consumer = table, consumer
-        rows = 2**19 // (HEADS[table].itemsize + 8 * width)  # Small enough to stay in the processor's cache.
+        rows = size // (HEADS[table].itemsize + 8 * width)
         self.heads, self.values = np.empty(rows, HEADS[table]), np.empty((rows, width))
         self.rows, self.column = 0, 0
         self.when_full = bind(Drain, drain, compiled=False)
@@ -139,8 +139,8 @@ class Journal:
 
     def log(self, table: str) -> Log:
         if table not in self._logs:
-            drain = Drain()
-            drain.log = self._logs[table] = Log(table, len(self._columns[table]), self._consumer, drain)
+            drain, size = Drain(), 2**19 if self.full else 2**17  # Bytes. Larger batches suit a file.
+            drain.log = self._logs[table] = Log(table, len(self._columns[table]), self._consumer, drain, size)
         return self._logs[table]
 
     def drain(self) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from quietloop.native import Fixed, Matrix, Vector, blend, clip
+from quietloop.native import Fixed, Matrix, Vector, blend, clip, copy
 from quietloop.parts import Setup, Signal, State
 from quietloop.parts.affine import Affine
 from quietloop.parts.controllers import Controller
@@ -83,6 +83,7 @@ class Clinc(Controller):
             M=np.zeros((room, len(network.phi))),
             N=np.zeros_like(network.weights),
             misfit=np.zeros_like(network.weights),
+            distances=np.zeros_like(network.distances),
             middle=np.zeros(2 * n),
             started=False,
         )  # fmt: skip
@@ -153,14 +154,15 @@ class Clinc(Controller):
             return
         for k in range(network.inputs):
             middle[k] = 0.0
+        copy(state.distances, network.distances)
         for _ in range(self.neighbours):
             nearest, least = 0, np.inf
             for i in range(network.nodes):
-                if network.distances[i] < least:
-                    nearest, least = i, network.distances[i]
+                if state.distances[i] < least:
+                    nearest, least = i, state.distances[i]
             if least == np.inf:
                 return
-            network.distances[nearest] = np.inf
+            state.distances[nearest] = np.inf
             for k in range(network.inputs):
                 middle[k] += network.centres[k, nearest] / self.neighbours
         squares = 0.0
