@@ -24,6 +24,8 @@ UNFINISHED: tuple[Status, str] = ("interrupted", "the run is still going, or was
 def summarize(scenario: Scenario, tally: Tally, clock: str, status: Status, reason: str = "") -> Summary:
     signals, ticks = scenario.signals, int(tally.ticks.max())
     total, seconds = int(tally.ticks.sum()), ticks * scenario.period_ns / 1e9
+    last = tally.latest.get("plant")
+    spanned = max(ticks, int(last.heads["tick"][0]) + 1 if last else 0)  # A rig has no row for a tick that it missed.
     if tally.incidents[DIVERGED].any():
         status, reason = "diverged", reason or "a state is not finite, or is past the plant's bound"
     summary = {
@@ -34,7 +36,7 @@ def summarize(scenario: Scenario, tally: Tally, clock: str, status: Status, reas
         "status": status,
         "reason": reason,
         "period": scenario.period,
-        "duration": seconds,
+        "duration": spanned * scenario.period_ns / 1e9,
         "ticks": ticks,
         "missed_ticks": int(tally.incidents[MISSED_TICK].sum()),
         "failsafe_ticks": tally.failsafe_ticks,

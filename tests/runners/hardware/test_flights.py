@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgpack
 import numpy as np
+import pytest
 
 import quietloop
 from quietloop.runners.node import warm_up
@@ -31,6 +32,7 @@ def assert_as_rehearsed(run, device):
     rehearsal = sim(SHORT, "aero2")
     for axis in ("pitch", "yaw"):
         assert abs(run[axis] - rehearsal[axis][run["tick"]]).mean() < 0.25 * rehearsal[axis].max()
+    assert run.summary["duration"] == pytest.approx(run.t[-1] + 0.01)
     assert eventually(device.off_since)
 
 
