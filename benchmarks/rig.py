@@ -11,12 +11,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from runners.hardware.lab import FAULTS, Lab
+from runners.hardware.lab import FAULTS, PATIENT, Lab
 
 print(f"{'Fault':<38}Milliseconds, for each flight")
 with closing(Lab(limits={})) as lab:
     for name, fault in FAULTS.items():
-        times = []
+        times, lab.limits = [], {} if fault.limit else PATIENT  # Where no limit is timed, none need be tight.
         for _ in range(int(sys.argv[1]) if sys.argv[1:] else 5):
             with tempfile.TemporaryDirectory() as folder, suppress(AssertionError):
                 seconds, words, _card = lab.suffer(fault, Path(folder))

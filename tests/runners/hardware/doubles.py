@@ -104,7 +104,7 @@ class Card(Device):
             Client(self.address).close()  # Wakes `accept`, if that still waits.
 
     def _serve(self):
-        with self.listener:
+        with suppress(FileNotFoundError), self.listener:  # Its folder may be gone before it closes.
             while self.running:
                 with self.listener.accept() as user, suppress(EOFError, OSError):
                     while True:
