@@ -70,6 +70,14 @@ def copy(target: Vector, source: Vector) -> None:
         target[i] = source[i]
 
 
+def blocks(rows: int, length: int) -> Matrix:
+    """Zeros, in rows of at least `length` that are whole BLOCKs, each of which fills one cache line."""
+    length = (length + BLOCK - 1) & -BLOCK
+    memory = np.zeros(rows * length + BLOCK)
+    start = -(memory.ctypes.data // 8) % BLOCK
+    return memory[start : start + rows * length].reshape(rows, length)
+
+
 def blend(target: Vector, keep: float, gain: float, source: Vector, count: int) -> None:
     """target = keep target + gain source, for the first `count` entries. Compiled, it takes BLOCK at a time."""
     target[:count] = keep * target[:count] + gain * source[:count]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quietloop.native import BLOCK, Compiled, Fixed, Matrix, Vector
+from quietloop.native import BLOCK, Compiled, Fixed, Matrix, Vector, blocks
 
 
 class Network(Compiled):
@@ -17,12 +17,11 @@ class Network(Compiled):
     def __init__(self, centres: Matrix, width: float | Vector, outputs: int, room: int = 0) -> None:
         self.nodes, inputs = centres.shape
         self.inputs, self.outputs, self.room = Fixed(inputs), Fixed(outputs), max(room, self.nodes)
-        padded = (self.room + BLOCK - 1) & -BLOCK
-        self.centres = np.zeros((inputs, padded))
+        self.centres = np.zeros((inputs, self.room))
         self.centres[:, : self.nodes] = centres.T
         self.sharpness = np.full(inputs, 1 / np.square(width))
-        self.weights = np.zeros((outputs, padded))
-        self.distances, self.phi = np.zeros((2, padded))
+        self.weights = blocks(outputs, self.room)
+        self.distances, self.phi = blocks(2, self.room)
         self.x, self.active = np.zeros(inputs), 0
 
     def activate(self, x: Vector) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from quietloop.native import Fixed, Matrix, Vector, blend, clip, copy
+from quietloop.native import Fixed, Matrix, Vector, blend, blocks, clip, copy
 from quietloop.parts import Setup, Signal, State
 from quietloop.parts.affine import Affine
 from quietloop.parts.controllers import Controller
@@ -72,18 +72,17 @@ class Clinc(Controller):
     def init(self, setup: Setup) -> State:
         n, room = setup.sizes["output"], self.max_nodes if self.growth else self.nodes
         centres = np.outer(np.linspace(-1, 1, self.nodes), np.ones(2 * n))
-        network = Network(centres, self.width, n, room)
         e2, zeta, xf, af, dFr = np.zeros((5, n))
         return State(
             axes=Fixed(n),
             model=Affine(setup, "clinc"),
             limit=np.full(n, setup.model.limit),
-            network=network,
+            network=Network(centres, self.width, n, room),
             e2=e2, zeta=zeta, xf=xf, af=af, dFr=dFr,
-            M=np.zeros((room, len(network.phi))),
-            N=np.zeros_like(network.weights),
-            misfit=np.zeros_like(network.weights),
-            distances=np.zeros_like(network.distances),
+            M=blocks(room, room),
+            N=blocks(n, room),
+            misfit=blocks(n, room),
+            distances=blocks(1, room)[0],
             middle=np.zeros(2 * n),
             started=False,
         )  # fmt: skip
