@@ -13,6 +13,11 @@ settings.load_profile("quick")
 os.environ.setdefault("NUMBA_CACHE_DIR", str(user_cache_path("quietloop") / "compiled"))  # One for all tests.
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that mostly wait for processes go first, so that the others fill the idle time."""
+    items.sort(key=lambda item: ("stack" not in item.path.parts, "runners" not in item.path.parts))
+
+
 @pytest.fixture(autouse=True)
 def _private_surroundings(tmp_path, monkeypatch):
     """No test sees the user's brokers or credentials, or leaves a run in the checkout."""
