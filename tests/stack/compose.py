@@ -51,6 +51,7 @@ class Stack:
         if output("docker", "info", "--format={{.CgroupDriver}}").strip() == "cgroupfs":
             # There all containers together get one process's share of the processor, so other tests starve the loop.
             fair = {service: {"cgroup_parent": "/"} for service in (*NODES, "broker", "prometheus")}
+            fair["plant"]["restart"] = "on-failure"  # Even so, it may diverge time after time.
             (folder / "fair.json").write_text(json.dumps({"services": fair}))
             self.files.append("fair.json")
         self.port, self.secure_port, self.prometheus_port = free_port(), free_port(), free_port()
