@@ -90,6 +90,16 @@ def test_the_actuator_fails_safe_when_either_link_dies(link, latest):
     assert set(run["tail_voltage"][run["failsafe"] == 1]) == {0.9}
 
 
+@pytest.mark.parametrize("start", [5, 6.3, 7.7, 9.1])
+def test_commands_made_blind_are_taken_back_when_the_sensor_proves_dead(start):
+    run = sim(outage(start, 6, link="uplink") | {"duration": 30})
+    held = (run.t > start + 0.26) & (run.t < start + 1)
+    last_sample = np.flatnonzero((run["sample_age"] == 0) & (run.t < start))[-1]
+    assert set(run["tail_voltage"][held]) == {run["tail_voltage"][last_sample]}
+    assert run.summary["status"] == "ok"
+    assert rms(run, 25, 30) < 0.005
+
+
 def test_an_older_command_is_ignored():
     run = sim({"network.downlink": {"delay": "10ms", "jitter": "10ms", "reorder": True}}, "periodic")
     assert np.all(np.diff(run.table("inputs")["tick"]) > 0)

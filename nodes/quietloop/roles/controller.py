@@ -18,7 +18,8 @@ class Controller(Compiled):
     """It answers a sample at once, and steps a period later if none has followed: silence means no news.
 
     Silence beyond what the sensor promises means a late or lost sample. The controller then pauses rather
-    than act on an old state, so that a dead sensor leaves the actuator to fail safe.
+    than act on an old state, so that a dead sensor leaves the actuator to fail safe. It also takes back what it
+    commanded during that silence: chasing a moving reference blind, it may have reached a large input.
     """
 
     def __init__(self, wiring: Wiring, loop: int) -> None:
@@ -51,6 +52,10 @@ class Controller(Compiled):
             copy(self.x, gate.value)
             self.tick, self.fresh, self.wake = gate.tick, False, now + self.patience
             gate.answer(now)
+        elif self.tick + 1 - gate.tick >= self.promised:
+            self.sender.retract(now, self.tick, self.tick - gate.tick)
+            self.wake = NEVER
+            return
         else:
             self.tick += 1
 
@@ -65,8 +70,12 @@ class Controller(Compiled):
         if self.logs:
             self.record(now)
 
-        goes_on = self.tick + 1 < self.ticks and self.tick + 1 - gate.tick < self.promised
-        self.wake = self.wake + self.period if goes_on else NEVER
+        if self.tick + 1 == self.ticks:
+            self.wake = NEVER
+        elif self.tick + 1 - gate.tick < self.promised:
+            self.wake += self.period
+        else:  # A sample is due next. Give it a quarter longer before doubting the silence.
+            self.wake = self.wake + self.period + self.promised * self.period // 4 if self.sender.has_guessed else NEVER
 
     def output(self, tick: int) -> None:
         t = tick * self.period / 1e9

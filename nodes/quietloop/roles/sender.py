@@ -32,6 +32,7 @@ class Sender(Compiled):
         self.levels, self.value, self.held_levels, self.held, self.threshold = np.zeros((5, channels))
         self.fire, self.fired_at = np.zeros(channels, np.bool_), np.zeros(channels, np.int64)
         self.seq, self.sent_at, self.event_seq, self.retries_left = 0, 0, 0, 0
+        self.founded_levels, self.has_guessed = np.zeros(channels), False
         self.insists = False  # Set by a role that has its own way to tell that a message was lost.
 
     def offer(self, now: int, tick: int, stale: int, value: Vector, error: Vector, advance: bool) -> bool:
@@ -57,6 +58,9 @@ class Sender(Compiled):
             self.send(now, RETRY, tick, stale, 0)
         elif now - self.sent_at >= self.keep_alive:
             self.send(now, KEEP_ALIVE, tick, stale, 0)
+        if stale == 0:
+            copy(self.founded_levels, self.held_levels)
+        self.has_guessed = stale > 0 and (self.has_guessed or self.sent_at == now)
         if advance:
             self.trigger.update(self.period, offer)
         return True
@@ -78,6 +82,12 @@ class Sender(Compiled):
         message = Message(self.link, self.loop, kind, self.seq, tick, stale, 0, fired, 0, self.held_levels)
         self.seq, self.sent_at = self.seq + 1, now
         self.port.receive(now, with_size(message, self.topic_length, self.whole))
+
+    def retract(self, now: int, tick: int, stale: int) -> None:
+        """Go back to what was held at the last sample."""
+        copy(self.levels, self.founded_levels)
+        self.quantizer.decode(self.levels, self.value)
+        self.send(now, RETRY, tick, stale, 0)
 
     def acknowledge(self, seq: int) -> None:
         if self.event_seq <= seq < self.seq:
