@@ -47,7 +47,10 @@ def columns(scenario: Scenario) -> dict[str, tuple[Signal, ...]]:
     tables = {
         "plant": signals.states + signals.inputs + each("reference", signals.outputs) + each("error", signals.outputs),
         "inputs": signals.inputs,
-        "sensor": each("measured", samples) + each("sample", samples) + each("sample_threshold", samples),
+        "sensor": each("measured", samples)
+        + each("sample", samples)
+        + each("sample_threshold", samples)
+        + each("surprise", signals.outputs if scenario.planner else ()),
         "controller": each("demand", commands)
         + each("command", commands)
         + each("command_threshold", commands)

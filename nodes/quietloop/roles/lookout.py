@@ -111,6 +111,8 @@ class Lookout(Sensor):
         sender.insists = is_needed and (tick - exchange.last) * self.period >= self.resend_after
         sent = sender.seq
         self.offer(sample)
+        if self.logs:
+            self.log.put(self.error)
         if sender.seq > sent:
             exchange.ask(tick)
 

@@ -119,11 +119,13 @@ class Sections:
                 if (threshold > 0).any():
                     with np.errstate(invalid="ignore"):
                         deviation = abs(table[f"{offered}.{name}"][1:] - table[f"{held}.{name}"][:-1])
+                    if self.sends_plans:
+                        deviation = abs(table[f"surprise.{name}"][1:])
                     curves = Curve("deviation", t[1:], deviation, COLORS[link]), Curve("threshold", t, threshold, INK)
-                    # Under a plan, a trigger judges a deviation from the plan, which the record does not hold.
-                    panels.append(Panel(label(name, self.units[f"{held}.{name}"]), curves[self.sends_plans :]))
-            caption = f"The deviation at which the {link}'s trigger fires"
-            caption += "." if self.sends_plans else ", and how far the unquantized value is from the one last sent."
+                    panels.append(Panel(label(name, self.units[f"{held}.{name}"]), curves))
+            what = "the unquantized value is from the one last sent"
+            what = "the error is from what the plan expects" if self.sends_plans else what
+            caption = f"The deviation at which the {link}'s trigger fires, and how far {what}."
             yield Stack(f"{link} threshold", caption, panels)
 
     def latency(self) -> Iterator[Stack]:
