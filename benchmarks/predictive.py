@@ -52,12 +52,12 @@ LIMITS = {
     "Model error, downward": (setting("plant.model_error"), [-0.5, -1, -1.5, -2]),
     "Motor gain over the model's, upward": (gains, [1.3, 1.6, 2, 2.5, 3]),
     "Motor gain over the model's, downward": (gains, [0.7, 0.5, 0.4, 0.3, 0.2]),
-    "... upward, with `uncertainty` 0": (lambda x: gains(x) | {"controller.uncertainty": 0}, [1.02, 1.05, 1.1, 1.3]),
+    "... upward, with `uncertainty` 0": (lambda x: gains(x) | {"controller.uncertainty": 0}, [1.1, 1.2, 1.3]),
     "Reference's frequency (rad/s)": (setting("reference.frequency"), [2, 3, 4, 6, 8]),
     "Gusts' amplitude (rad/s²)": (setting("plant.disturbance.amplitude"), [0.1, 0.2, 0.3, 0.5]),
     "Gusts' frequency (rad/s)": (setting("plant.disturbance.frequency"), [3, 4, 6, 8]),
     "Initial pitch and yaw (rad)": (lambda x: {"plant.initial": [-x, x, 0, 0]}, [0.5, 1, 1.5, 3]),
-    "Sensor noise, not told to the filter": (setting("plant.noise"), [0.001, 0.002, 0.003, 0.005]),
+    "Sensor noise, not told to the filter": (setting("plant.noise"), [0.002, 0.003, 0.005, 0.01, 0.02]),
 }
 
 

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from quietloop.parts import MAX_CHANNELS
-from quietloop.parts.plants import Signals
 from quietloop.parts.prediction.plans import count_knots
 from quietloop.parts.settings import BadKey
 from quietloop.parts.triggers.model_based import ModelBased
@@ -36,16 +35,8 @@ def check_planning(scenario: "Scenario") -> None:
     for key, time in (("controller.horizon", law.horizon), ("actuator.timeout", scenario.timeout)):
         if time <= silence:
             raise BadKey(key, f"must exceed the sensor's longest silence, {silence:g} s, or the motors would stop")
-    if law.model is not None:
-        _check_model(law.model.signals(), scenario.signals)
     ways_out = {"uncertainty": "at 0, no factors are sent", "knots": "use fewer"}
     for (key, way_out), channels in zip(ways_out.items(), scenario.channels, strict=True):
         if len(channels) > MAX_CHANNELS:
             problem = f"a message would hold {len(channels)} numbers, past the limit of {MAX_CHANNELS}; {way_out}"
             raise BadKey(f"controller.{key}", problem)
-
-
-def _check_model(ours: Signals, theirs: Signals) -> None:
-    if ours.inputs != theirs.inputs or ours.states[: len(theirs.measurements)] != theirs.measurements:
-        names = ", ".join(signal.name for signal in theirs.measurements)
-        raise BadKey("controller.model.kind", f"must have the plant's inputs, and as its first states {names}")

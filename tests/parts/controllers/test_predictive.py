@@ -100,6 +100,24 @@ def test_other_plants_need_under_half_the_traffic_of_a_period_that_tracks_worse(
     )
 
 
+def test_it_finds_out_that_the_sensor_is_noisier_than_it_was_told():
+    result = summary(SHORT | BAD | {"plant.noise": 0.003}, "predictive")
+    assert rmse(result) <= 0.01 and rate(result) <= 10
+
+
+@pytest.mark.parametrize("measured", ["states", "outputs"])
+def test_it_balances_an_unstable_plant_past_the_delay_that_its_controller_bears(measured):
+    feedback = {"kind": "state-feedback", "poles": ["-6+2j", "-6-2j"]}
+    inner = feedback if measured == "states" else {"kind": "observer", "feedback": feedback}
+    plant = {"kind": "linear", "A": [[0, 1], [4, 0]], "B": [0, 1], "initial": [0.1, 0.1], "measured": measured}
+    loop = {"plant": plant, "network": {"delay": "80ms"}, "reference": {"kind": "sine"}}
+    sensor = {"trigger": "model-based", "keep_alive": 1}
+    result = summary({}, loop | {"sensor": sensor, "controller": {"kind": "predictive", "inner": inner}})
+    held = summary({}, loop | {"controller": inner})
+    assert rmse(result) <= 0.005 and rate(result) <= 5
+    assert held["status"] == "diverged" or rmse(held) > 0.05
+
+
 def test_lockstep_equals_sim():
     changes = BAD | {"duration": "2s", "network.jitter": "20ms"}
     over_mqtt = quietloop.run("predictive", changes, clock="lockstep", keep=False).summary
@@ -134,7 +152,7 @@ def test_a_printed_scenario_loads_again(tmp_path):
         ("predictive", {"controller.horizon": "1s"}, "horizon.*longest silence"),
         ("predictive", {"controller.horizon": "1h"}, "horizon.*20,000"),
         ("predictive", {"controller.knots": 20}, "knots.*81 numbers"),
-        ("predictive", {"controller.model.kind": "gyro"}, "model.kind.*plant's inputs"),
+        ("predictive", {"controller.model.kind": "gyro"}, "model.*plant's inputs"),
         ("predictive", {"controller.quantizer.step": [1, 2, 3]}, "quantizer.step.*or 2"),
         ("predictive", {"actuator.timeout": "350ms"}, "timeout.*motors would stop"),
         ("predictive", {"actuator.on_miss": "zero"}, "on_miss"),

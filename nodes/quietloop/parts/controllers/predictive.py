@@ -1,9 +1,9 @@
 """Predictive event triggering: a layer around any other controller."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from quietloop.native import Matrix, Vector, clip, copy
 from quietloop.native.checkpoint import checkpoint
@@ -45,16 +45,24 @@ class Predictive(Controller):
     """While an answer is overdue, the sensor sends again this often."""
 
     noise: Annotated[PerMeasurement, positive] = 0.001
-    """The standard deviation of each measurement's error, quantization included."""
+    """The least standard deviation of each measurement's error, quantization included."""
     bandwidth: Positive = 14  # rad/s, of the gust's estimate
     uncertainty: NonNegative = 0.3
     """The share by which each term of the model may be off. At 0, the terms are not learned."""
 
-    @model_validator(mode="after")
-    def _check_inner(self) -> Self:
-        if isinstance(self.inner, Predictive):
+    def check_fit(self, setup: Setup) -> None:
+        try:
+            self.inner.check_fit(setup)
+        except BadKey as fault:
+            raise BadKey(f"inner.{fault.key}", str(fault)) from None
+        if self.inner.commands(setup) != (plant := setup.model.signals()).inputs:
             raise BadKey("inner.kind", "must be a controller that computes inputs, not plans")
-        return self
+        model = self.model or setup.model
+        inputs, first = model.signals().inputs, model.signals().states[: len(plant.measurements)]
+        if inputs != plant.inputs or first != plant.measurements or model.feeds_through():
+            names = ", ".join(signal.name for signal in plant.measurements)
+            problem = f"must have the plant's inputs, no feedthrough, and as its first states the measurements: {names}"
+            raise BadKey("model", problem)
 
     def layout(self, setup: Setup) -> Layout:
         exact = {"disturbance": None, "noise": 0.0, "nudge": 0.0}

@@ -18,7 +18,7 @@ class Layout(NamedTuple):
 
     model: Plant
     rows: list[int]
-    """The states whose derivatives the model may get wrong."""
+    """The states whose derivatives the model may get wrong: the disturbed ones, or those that the inputs drive."""
     terms: list[tuple[int, int]]
     """(i, j) says that the derivative of state `rows[i]` depends on entry j of (x, u)."""
 
@@ -51,7 +51,9 @@ def lay_out(model: Plant, setup: Setup, learns: bool) -> Layout:
 
     point = np.linspace(0.2, 0.7, n + sizes["input"])
     depends = np.array([slope(point * keep) != slope(point) for keep in 1 - np.eye(len(point))]).T
-    rows = list(signals.disturbed) or np.flatnonzero(depends[:, n:].any(axis=1)).tolist()
+    rows, measured = list(signals.disturbed), setup.sizes["measurement"]
+    if not 0 < len(rows) <= min(measured, n - 1):  # The plant does not narrow it down to what can be told apart.
+        rows = np.flatnonzero(depends[:, n:].any(axis=1))[:measured].tolist()
     return Layout(model, rows, [(i, j) for i, j in np.argwhere(depends[rows]).tolist() if learns])
 
 

@@ -11,10 +11,12 @@ FACTOR_DRIFT = 1000.0
 """Seconds in which a factor is taken to wander by its `uncertainty`, so that learning never stops."""
 OUTLIER = 5.0
 """In standard deviations."""
+NOISE_MEMORY = 200
+"""The noise is estimated over about this many ticks."""
 
 
 class Kalman(Compiled):
-    """The first states are measured, with standard deviations `noise`.
+    """The first states are measured, with standard deviations `noise`, or more if the innovations show that.
 
     White noise drives g'', so strongly that the estimate of g follows changes up to about `bandwidth` rad/s.
     Each factor starts at 0 with the standard deviation `uncertainty`.
@@ -28,10 +30,11 @@ class Kalman(Compiled):
         h, least = dynamics.period, noise.min()
         rows, hidden = len(dynamics.rows), dynamics.states - len(noise)
         counts = [hidden, rows, rows, len(dynamics.terms)]
-        spread = [least, 10 * least * bandwidth**2, 0, uncertainty]
+        spread = [1, 10 * least * bandwidth**2, 0, uncertainty]
         wander = [h * least, 0, h * least * bandwidth**3, uncertainty * np.sqrt(h / FACTOR_DRIFT)]
         self.P = np.diag(np.append(noise, np.repeat(spread, counts)) ** 2)
         self.Q, self.R = np.append(h * noise, np.repeat(wander, counts)) ** 2, noise**2
+        self.least_R, self.scatter, self.innovation = noise**2, noise**2, np.zeros(len(noise))
 
         self.A, self.product = np.zeros((2, dynamics.size, dynamics.size))
         self.A[dynamics.rows, dynamics.gust + np.arange(rows)] = 1
@@ -60,6 +63,7 @@ class Kalman(Compiled):
         P, row, belief = self.P, self.row, self.belief
         for k in range(len(measured)):
             innovation = measured[k] - belief[k]
+            self.track_noise(k, innovation)
             if innovation**2 > OUTLIER**2 * (P[k, k] + self.R[k]):
                 self.doubt(k, innovation)
             copy(row, P[k])
@@ -70,6 +74,12 @@ class Kalman(Compiled):
                     P[i, j] -= row[i] * row[j] * weight
         for i in range(self.dynamics.factors, len(belief)):
             belief[i] = min(max(1 + belief[i], 1 / self.reach), self.reach) - 1
+
+    def track_noise(self, k: int, innovation: float) -> None:
+        """From one tick to the next, an innovation changes mostly by noise, whatever the model's error."""
+        square = min((innovation - self.innovation[k]) ** 2 / 2, OUTLIER**2 * self.R[k])
+        self.scatter[k] += (square - self.scatter[k]) / NOISE_MEMORY
+        self.R[k], self.innovation[k] = max(self.scatter[k], self.least_R[k]), innovation
 
     def doubt(self, k: int, innovation: float) -> None:
         """Make state k and its gust so uncertain that they, and not the factors, explain `innovation`."""
