@@ -126,7 +126,7 @@ def test_lockstep_equals_sim():
 
 
 def test_compare_holds_the_inner_controllers_commands_and_adds_periodic_plans():
-    result = compare("predictive", {"duration": "8s", "settle": "3s"}, seeds=1)
+    result = compare("predictive", {"duration": "5s", "settle": "2s"}, seeds=1, workers=1)
     assert result.scenarios["matched_periodic"].controller.law == quietloop.load("predictive").planner.inner
     plans = simulate(result.scenarios["periodic_plans"])
     own = result.summary["schemes"]["scenario"]["mean"]["rmse_settled"]
