@@ -119,7 +119,7 @@ class Sections:
                 if (threshold > 0).any():
                     with np.errstate(invalid="ignore"):
                         deviation = abs(table[f"{offered}.{name}"][1:] - table[f"{held}.{name}"][:-1])
-                    if self.sends_plans:
+                    if f"surprise.{name}" in table:
                         deviation = abs(table[f"surprise.{name}"][1:])
                     curves = Curve("deviation", t[1:], deviation, COLORS[link]), Curve("threshold", t, threshold, INK)
                     panels.append(Panel(label(name, self.units[f"{held}.{name}"]), curves))
