@@ -158,7 +158,8 @@ def realtime() -> str:
         for clock in ("sim", "realtime"):
             run = quietloop.run("predictive", NETWORKS[name], clock=clock, keep=False).summary
             missed = f"{100 * run['missed_ticks'] / run['ticks']:.1f} %"
-            rows.append([name, f"`{clock}`", f"{rmse(run):.4f}", f"{rate(run):.1f}", missed])
+            error = f"{rmse(run):.4f}" if run["status"] == "ok" else run["status"]
+            rows.append([name, f"`{clock}`", error, f"{rate(run):.1f}", missed])
     return markdown(["Each link", "Clock", "RMSE (rad)", "Messages a second", "Ticks missed"], rows)
 
 
