@@ -13,6 +13,12 @@ settings.load_profile("quick")
 os.environ.setdefault("NUMBA_CACHE_DIR", str(user_cache_path("quietloop") / "compiled"))  # One for all tests.
 
 
+def pytest_sessionstart(session):
+    """Compile the roles once, rather than in each worker and node while a test's time-outs run."""
+    if not hasattr(session.config, "workerinput"):
+        subprocess.run([sys.executable, "-m", "quietloop.runners.precompile", "aero2"], check=True)
+
+
 def pytest_collection_modifyitems(items):
     """Tests that mostly wait for processes go first, so that the others fill the idle time."""
     items.sort(key=lambda item: ("stack" not in item.path.parts, "runners" not in item.path.parts))

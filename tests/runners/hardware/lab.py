@@ -44,7 +44,9 @@ class Lab:
         command = ["-m", "quietloop", "node", role, "aero2", f"--broker={self.broker.url}", *self.sets, *options]
         environment = os.environ | {"PYTHONPATH": str(SDK), "OPENBLAS_NUM_THREADS": "1"}
         self.stop(role)
-        node = subprocess.Popen([sys.executable, *command], stderr=subprocess.PIPE, text=True, env=environment)
+        node = subprocess.Popen(
+            [sys.executable, *command], stderr=subprocess.PIPE, text=True, env=environment, start_new_session=True
+        )
         self.nodes[role] = node
         return node
 
