@@ -11,7 +11,8 @@ BUSY_MACHINE = 0.4
 @pytest.fixture(scope="module")
 def lab():
     # The actuator would hold a dead controller's command for 5 s, so the rig must judge the age itself.
-    started = Lab(PATIENT, "--set=actuator.timeout=5s")
+    # A stall makes the rate filter overshoot, which must not cut the motors before the angle does.
+    started = Lab(PATIENT | {"pitch_rate": 20.0}, "--set=actuator.timeout=5s")
     yield started
     started.close()
 

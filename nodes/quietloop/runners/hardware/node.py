@@ -49,6 +49,7 @@ class RigPlant:
         message = Message(INPUT, 0, DRIVEN, 0, 0, 0, 0, 0, 0, np.zeros(2))
         spare.admit(0, message)
         spare.apply(0, message)
+        spare.set(0, message.values, True, -1)
         spare.incidents.note(0, 0, 0, 0, 0)
         spare.publish(0, 0, self.x[:4])
         spare.log(0, self.x, self.x[:2])
