@@ -99,6 +99,8 @@ def test_a_circle_of_extends_is_an_error():
 def test_a_missing_or_unreadable_file():
     with pytest.raises(InputError, match='no such bundled scenario; did you mean "periodic"'):
         load("perodic")
+    with pytest.raises(InputError, match="has no keys"):
+        load(write(""))
     with pytest.raises(InputError, match="save it as UTF-8"):
         load(write("seed = 1", encoding="utf-16"))
 

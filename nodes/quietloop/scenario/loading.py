@@ -115,6 +115,8 @@ def _read_layers(source: str | Path) -> list[Layer]:
     layers, seen = list[Layer](), list[Path]()
     while True:
         table = _anchored(read_table(path), path.resolve().parent)
+        if not table:
+            raise InputError(f'{path}: has no keys; start it with extends = "adet", or see `quietloop scenarios`')
         own = {"name": path.stem, "description": ""} | table
         base = own.pop("extends", None)
         layers.insert(0, Layer(path.stem if path.parent == BUNDLED else str(path), own))

@@ -112,7 +112,7 @@ def command(seq, volts):
 
 def lead_too(lab):
     """What a second plant node does first."""
-    plant = Leader(quietloop.load("aero2"), Site(Address.parse(lab.broker.url)), "realtime", PEERS)
+    plant = Leader(quietloop.load("aero2"), Site(Address.parse(lab.broker.url), wait=3), "realtime", PEERS)
     with suppress(RunError), closing(plant.connection):
         plant.connection.open(30, lambda: False)
         began = time.monotonic()
