@@ -35,7 +35,7 @@ class Terminals(Compiled):
         self.reference, self.r = setup.start(scenario.reference), np.zeros((3, setup.sizes["output"]))
         self.error = np.zeros(setup.sizes["output"])
         self.u, self.failsafe = self.safe_input.copy(), False
-        self.heard_at, self.acted_at, self.command_tick, self.sample_tick = 0, -1, -1, -1
+        self.heard_at, self.command_tick, self.sample_tick = 0, -1, -1
 
     def admit(self, now: int, message: Message) -> bool:
         """Whether an input is in order, timely and within the limits. If not, count it."""
