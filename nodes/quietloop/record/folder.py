@@ -3,10 +3,12 @@
 scenario.toml             the scenario in full, with any injected changes in its timeline
 summary.json              replaced whole, so it is always valid
 TABLE/000000.arrows ...   segments of Arrow IPC streams, which can be read up to where a killed run stopped
+.spare                    until the run ends: room for its last summary, should the disk fill
 """
 
 import itertools
 import json
+import os
 import re
 import time
 from collections import deque
@@ -61,13 +63,24 @@ class Writer:
         self._open: dict[str, tuple[Path, Any, Any]] = {}
         self._closed: deque[tuple[Path, int]] = deque()
         self._segments = itertools.count()
+        self._spare, self._failure = folder / ".spare", ""
         try:
             (folder / "scenario.toml").touch(exist_ok=False)  # Two runs may have found the same folder empty.
         except OSError as error:
             raise InputError(f"{folder}: cannot start a record here: {error.strerror}") from None
-        self._replace("scenario.toml", scenario.toml())
+        try:
+            self._replace("scenario.toml", scenario.toml())
+            with self._writing():
+                size = 2**14 + 128 * scenario.loops * (1 + len(scenario.signals.outputs))
+                self._spare.write_bytes(os.urandom(size))  # A file system that compresses keeps no room for zeros.
+        except RunError:
+            for path in folder / "scenario.toml", self._spare:  # So that the same folder can be tried again.
+                path.unlink(missing_ok=True)
+            raise
 
     def add(self, chunk: Chunk) -> None:
+        if self._failure:  # Rows after a lost one would hide the gap, or be read as the rest of a torn batch.
+            raise RunError(self._failure)
         table, heads, values = chunk
         schema = self._schemas[table]
         arrays = [_array(name, heads[name]) for name in heads.dtype.names or ()] + list(values.T.copy())
@@ -91,10 +104,18 @@ class Writer:
         self._replace("scenario.toml", self.scenario.toml())
 
     def save(self, summary: Summary) -> None:
-        self._replace("summary.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
+        self._replace("summary.json", _json(summary))
 
     def close(self, summary: Summary) -> None:
-        self.save(summary)
+        """If any write has failed, so has the run, whatever `summary` says."""
+        if self._failure:
+            summary = summary | {"status": "failed", "reason": self._failure}
+        with self._writing():
+            self._spare.touch()
+            with self._spare.open("r+b") as file:  # In place: room that is given up may be taken by another program.
+                file.write(_json(summary).encode())
+                file.truncate()
+            self._spare.replace(self.folder / "summary.json")
         for table in list(self._open):
             with suppress(OSError):  # All that is left to write is an end mark, which readers do not need.
                 self._close(table)
@@ -102,20 +123,30 @@ class Writer:
     def _close(self, table: str) -> None:
         _, file, stream = self._open.pop(table)
         with file:
-            stream.close()
+            if not self._failure:
+                stream.close()
 
     def _replace(self, name: str, text: str) -> None:
+        draft = self.folder / f".{name}"
         with self._writing():
-            draft = self.folder / f".{name}"
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(self.folder / name)
+            try:
+                draft.write_text(text, encoding="utf-8")
+                draft.replace(self.folder / name)
+            finally:
+                draft.unlink(missing_ok=True)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise RunError(f"cannot write the record in {self.folder}: {error.strerror or error}") from None
+            cause = os.strerror(error.errno) if error.errno else error
+            self._failure = f"cannot write the record in {self.folder}: {cause}"
+            raise RunError(self._failure) from None
+
+
+def _json(summary: Summary) -> str:
+    return json.dumps(summary, indent=2, allow_nan=False) + "\n"
 
 
 def _array(name: str, column: np.ndarray[Any, Any]) -> Any:
