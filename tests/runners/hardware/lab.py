@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 import msgpack
+import psutil
 import tomli_w
 
 import quietloop
@@ -120,6 +121,13 @@ def lead_too(lab):
     return began
 
 
+def freeze_keeper(lab):
+    (keeper,) = (child for child in psutil.Process(lab.rig.pid).children() if os.getsid(child.pid) == child.pid)
+    began = time.monotonic()
+    keeper.suspend()
+    return began
+
+
 def knock(lab):
     """Turn the body at a lawful rate, until it is past its limit."""
     card = lab.card
@@ -165,4 +173,5 @@ FAULTS = {
     "frozen node, card without a watchdog": Fault(
         signalled("plant", signal.SIGSTOP), "watchdog", "watchdog expired", signalled("plant", signal.SIGCONT), False
     ),
+    "frozen keeper of that card": Fault(freeze_keeper, "watchdog", "did not answer", has_watchdog=False),
 }

@@ -58,6 +58,7 @@ def test_a_swinging_rig_is_not_armed(cli, card, broker, tmp_path):
         ('device = "aero"\nmotor_signs = [1, 2]', "motor_signs.1 = 2"),
         ('device = "aero"\nlimits.voltage = "30V"', "24"),
         ('device = "aero"\nlimits.yaw = 90', 'write "90deg"'),
+        ('device = "aero"\nlimits.yaw = "90"', 'write "90deg"'),
         ('device = "aero"\nlimits.yaw_rate = 200', "limits.yaw_rate = 200"),
         ('device = "aero"\nlimits.watchdog = "off"', "limits.watchdog"),
         ('device = "aero"\nlimits.pich = 0.5', 'did you mean "pitch"'),

@@ -16,20 +16,21 @@ CALL_TIMEOUT = 2.0
 
 
 class KeptDriver:
-    """Runs `open_driver()` in a keeper process. Whichever of the two processes dies, the other cuts."""
+    """Runs `open_driver()` in a keeper process. If either process dies or hangs, the other cuts."""
 
     def __init__(self, open_driver: Callable[[], Driver], watchdog: float) -> None:
         context = multiprocessing.get_context("spawn")
-        self._open_driver = open_driver
+        self._open_driver, self._watchdog, self._timeout = open_driver, watchdog, OPEN_TIMEOUT
         self._pipe, far_end = context.Pipe()
         self._keeper = context.Process(target=_keep, args=(open_driver, watchdog, far_end))
         self._keeper.start()
         far_end.close()
         try:
-            self._call("read", timeout=OPEN_TIMEOUT)
+            self.read()
         except BaseException:
             self._dismiss()
             raise
+        self._timeout = CALL_TIMEOUT
 
     def read(self) -> Reading:
         reading: Reading = self._call("read")
@@ -37,6 +38,7 @@ class KeptDriver:
 
     def enable(self) -> None:
         self._call("enable")
+        self._timeout = self._watchdog  # From here on, this process is the keeper's watchdog.
 
     def write(self, volts: Pair) -> None:
         self._call("write", volts)
@@ -53,11 +55,14 @@ class KeptDriver:
         self._keeper.join()
         return self._keeper.exitcode == 0
 
-    def _call(self, method: str, *arguments: object, timeout: float = CALL_TIMEOUT) -> Any:
+    def _call(self, method: str, *arguments: object) -> Any:
         with suppress(OSError):  # a keeper that has gone may have left its reason in the pipe
             self._pipe.send((method, arguments))
         try:
-            answer = self._pipe.recv() if self._pipe.poll(timeout) else RunError("the device does not answer")
+            if not self._pipe.poll(self._timeout):
+                self._keeper.kill()  # So that `close` does not wait for it.
+                raise RunError(f"the device did not answer in {self._timeout * 1e3:g} ms")
+            answer = self._pipe.recv()
         except (EOFError, OSError):
             answer = RunError("the process that held the device has died")
         if isinstance(answer, RunError):

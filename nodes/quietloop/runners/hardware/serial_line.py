@@ -24,7 +24,7 @@ class SerialDriver:
         try:
             import serial
         except ImportError as error:
-            raise RunError("a serial rig needs pyserial: pip install 'quietloop[rig]'") from error
+            raise RunError("a serial rig needs pyserial: pip install pyserial") from error
         self._port, self._watchdog = port, watchdog
         self._timeout = math.ceil(round(watchdog * 100, 6))
         self._stream = bytearray()

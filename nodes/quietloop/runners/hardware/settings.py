@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from quietloop.errors import InputError
 from quietloop.parts.plants.aero import Aero
 from quietloop.parts.settings import BadKey, Settings, suggest
-from quietloop.parts.units import DEGREE, Interval, Positive
+from quietloop.parts.units import DEGREE, Interval, Positive, quantity
 from quietloop.runners.hardware.driver import Driver
 from quietloop.runners.hardware.keeper import KeptDriver
 from quietloop.runners.hardware.quanser import NoWatchdogError, QuanserDriver
@@ -48,8 +48,8 @@ class Limits(Settings):
     @model_validator(mode="before")
     @classmethod
     def _catch_bare_degrees(cls, table: object) -> object:
-        for key in ("pitch", "yaw") if isinstance(table, dict) else ():
-            if isinstance(value := table.get(key), int | float) and value >= 10:  # type: ignore[attr-defined]
+        for key, value in table.items() if isinstance(table, dict) else ():
+            if key in ("pitch", "yaw") and _bare(value) >= 10:
                 raise BadKey(key, f'a bare number is in radians; write "{value}deg", or "{value}rad" if you mean it')
         return table
 
@@ -59,6 +59,14 @@ class Limits(Settings):
             if not abs(value) <= (limit := getattr(self, key)):
                 return f"{key} reached {show(key, value)}, past limits.{key} = {show(key, limit)}"
         return None
+
+
+def _bare(value: object) -> float:
+    """A number without a unit, in quotes or not. Anything else gives 0."""
+    try:
+        return quantity(value, units={})
+    except ValueError:
+        return 0
 
 
 def show(key: str, value: float) -> str:
