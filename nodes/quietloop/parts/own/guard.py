@@ -104,12 +104,6 @@ def _find_failure(method: Any, *arguments: Any) -> None:
     raise RunError(blame.at_definition(method, "failed in compiled code; leave out compiled = True to see the line"))
 
 
-def blank(array: Any) -> None:
-    flat = array.reshape(array.size)
-    for i in range(len(flat)):
-        flat[i] = math.nan
-
-
 def has_nan(array: Any) -> bool:
     found = False
     for value in array.reshape(array.size):
@@ -142,7 +136,7 @@ def _guard(family: type) -> Any:
     methods: dict[str, Any] = {"__init__": __init__}
     for name, arguments in _contract(family).items():
         reals = [array for array in FILLS.get(name, ()) if array != "fire"]
-        prepare = "fire.fill(False)" if "fire" in arguments else "; ".join(f"blank({array})" for array in reals)
+        prepare = "fire.fill(False)" if "fire" in arguments else "; ".join(f"{array}.fill(np.nan)" for array in reals)
         suspect = " or ".join(f"has_nan({array})" for array in reals) or "False"
         source = _METHOD.format(name=name, arguments=", ".join(arguments), prepare=prepare, suspect=suspect)
         exec(source, globals(), methods)
