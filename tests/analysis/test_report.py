@@ -10,17 +10,22 @@ import pytest
 import quietloop
 from browser import check_page
 from quietloop import InputError
+from quietloop.record.folder import Writer
+from quietloop.runners.sim import simulate
 from support import sim
 
 NAME = '<img src=x onerror="alert(1)"></title></script>=SUM(A1)'
 
 
-def curves(path, figure):
+def figure(path, name):
+    return json.loads(re.search(f'data-name="{name}">.*?json">(.*?)</script>', Path(path).read_text("utf-8"))[1])
+
+
+def curves(path, name):
     """The (name, times, values) of each curve of a figure, read back from the page."""
-    found = re.search(f'data-name="{figure}">.*?json">(.*?)</script>', Path(path).read_text("utf-8"))
     return [
         (trace["name"], *(np.frombuffer(base64.b64decode(trace[a]["bdata"]), trace[a]["dtype"]) for a in "xy"))
-        for trace in json.loads(found[1])["data"]
+        for trace in figure(path, name)["data"]
     ]
 
 
@@ -53,6 +58,29 @@ def test_an_hour_takes_under_ten_megabytes_and_keeps_its_peaks():
     assert (error.min(), error.max()) == pytest.approx((run["error.pitch"].min(), run["error.pitch"].max()))
     assert t[-1] == pytest.approx(run.t[-1])
     shutil.rmtree("run")
+
+
+def test_a_predictive_run_shows_each_surprise_on_the_scale_of_its_threshold():
+    run = sim({"duration": 5}, "predictive")
+    drawn = curves(path := quietloop.report(run, "out"), "surprise")
+    assert [name for name, _, _ in drawn] == ["surprise", "threshold"] * 2
+    np.testing.assert_allclose(drawn[2][2], abs(run["surprise.yaw"]), rtol=1e-6)
+    assert figure(path, "surprise")["layout"]["yaxis2"]["range"] == [0, 2 * run["sample_threshold.yaw"][0]]
+
+
+def test_a_state_that_was_not_measured_has_no_panel():
+    scenario = quietloop.load("aero2", {"duration": 1})
+    writer = Writer(Path(), scenario)
+
+    def as_a_rig(chunk):
+        if chunk.table == "plant":
+            chunk.values[:, 4:6] = np.nan
+        writer.add(chunk)
+
+    writer.close(simulate(scenario, as_a_rig))
+    layout = figure(quietloop.report("."), "states")["layout"]
+    titles = [axis["title"]["text"] for key, axis in layout.items() if key.startswith("yaxis")]
+    assert titles == ["pitch_rate (rad/s)", "yaw_rate (rad/s)"]
 
 
 def test_a_diverged_run_says_so():

@@ -23,7 +23,7 @@ class Sections:
         self.summary, self.units, self.table = run.summary, run.units, cache(run.table)
         self.plant = self.table("plant")
         self.outputs, self.inputs = ([each["name"] for each in run.summary[key]] for key in ("outputs", "inputs"))
-        self.sends_plans = run.summary["links"]["downlink"]["channels"] != self.inputs
+        self.sends_plans = f"surprise.{self.outputs[0]}" in self.units
         messages = self.table("messages")
         self.links = {link: _where(messages, messages["link"] == link) for link in COLORS} if messages else {}
 
@@ -33,7 +33,7 @@ class Sections:
             "Tracking": self.tracking(),
             "Commands": self.commands(),
             "Events": self.events(),
-            "Thresholds": self.thresholds(),
+            "Thresholds": self.surprise() if self.sends_plans else self.thresholds(),
             "Latency": self.latency(),
             "Learning and estimates": self.inner_signals(),
             "Shared channel": self.channel(),
@@ -54,7 +54,8 @@ class Sections:
         yield Stack("error", "Each true output less its reference.", errors)
         columns = list(plant)
         states = columns[columns.index("unsafe") + 1 : columns.index(self.inputs[0])]
-        others = [name for name in states if name not in self.outputs]
+        # A rig logs NaN for the states that it does not measure.
+        others = [name for name in states if name not in self.outputs and np.isfinite(plant[name]).any()]
         panels = [Panel(self._label(name), [Curve("state", t, plant[name])]) for name in others]
         yield Stack("states", "The plant's other states.", panels, 140)
 
@@ -119,14 +120,22 @@ class Sections:
                 if (threshold > 0).any():
                     with np.errstate(invalid="ignore"):
                         deviation = abs(table[f"{offered}.{name}"][1:] - table[f"{held}.{name}"][:-1])
-                    if f"surprise.{name}" in table:
-                        deviation = abs(table[f"surprise.{name}"][1:])
                     curves = Curve("deviation", t[1:], deviation, COLORS[link]), Curve("threshold", t, threshold, INK)
                     panels.append(Panel(label(name, self.units[f"{held}.{name}"]), curves))
-            what = "the unquantized value is from the one last sent"
-            what = "the error is from what the plan expects" if self.sends_plans else what
-            caption = f"The deviation at which the {link}'s trigger fires, and how far {what}."
-            yield Stack(f"{link} threshold", caption, panels)
+            caption = f"The deviation at which the {link}'s trigger fires, and how far the unquantized value is from "
+            yield Stack(f"{link} threshold", caption + "the one last sent.", panels)
+
+    def surprise(self) -> Iterator[Stack]:
+        """A predictive loop's sensor keeps the threshold of output j in its channel j."""
+        table, panels = self.table("sensor"), []
+        for output, channel in zip(self.outputs, self.summary["links"]["uplink"]["channels"], strict=False):
+            if table and (threshold := table[f"sample_threshold.{channel}"]).any():
+                t, surprise = table["time"], abs(table[f"surprise.{output}"])
+                curves = Curve("surprise", t, surprise), Curve("threshold", t, threshold, INK)
+                axis = {"range": [0, 2 * threshold.max()]}  # The surprise before the first plan would dwarf the rest.
+                panels.append(Panel(label(output, self.units[f"surprise.{output}"]), curves, axis))
+        caption = "How far the error is from what the plan expects, and the surprise at which the sensor sends. "
+        yield Stack("surprise", caption + "Double-click to see larger peaks.", panels)
 
     def latency(self) -> Iterator[Stack]:
         delays = []
