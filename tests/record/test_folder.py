@@ -55,6 +55,12 @@ def test_a_segment_that_was_cut_short_gives_its_whole_batches(cut):
     assert np.array_equal(rest, pitch[: len(rest)])
 
 
+def test_stray_files_beside_the_segments_are_ignored():
+    folder = quietloop.run(clock="sim").folder
+    (folder / "plant/._000000.arrows").write_bytes(b"as macOS leaves on a memory stick")
+    assert len(quietloop.Run(folder)["pitch"]) == 4000
+
+
 def test_an_endless_run_drops_its_oldest_signals_and_keeps_its_totals(tmp_path):
     scenario = quietloop.load("adet", {"duration": "inf"})
     writer = Writer(tmp_path, scenario, keep=2**21)

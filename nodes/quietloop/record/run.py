@@ -2,6 +2,7 @@
 
 import copy
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from quietloop.errors import InputError
 from quietloop.record import FORMAT
 
 TABLES = ("plant", "inputs", "sensor", "controller", "messages", "channel", "incidents")
+SIGNAL_TABLES = ("plant", "sensor", "controller")
 TICK_BITS = 52
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
@@ -51,42 +53,62 @@ class Run:
         if loop is not None and not 0 <= loop < (count := len(self.summary["loops"])):
             raise InputError(f"{self.folder}: has no loop {loop}; they go from 0 to {count - 1}")
         self.loop = loop
-        vars(self).pop("signals", None)
+        self._signals: dict[str, Columns] = {}
+        vars(self).pop("_ticks", None)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        if name not in self.signals:
-            raise KeyError(f'no signal is called "{name}"; there are {", ".join(self.signals)}')
-        return self.signals[name]
+        for signals in self._signals_by_table():
+            if name in signals:
+                return signals[name]
+        raise KeyError(f'no signal is called "{name}"; there are {", ".join(self.signals)}')
 
     @property
     def t(self) -> NDArray[np.float64]:
         """The time of each tick, in seconds."""
-        return self.signals["time"]
+        return self["time"]
 
-    @cached_property
+    @property
     def signals(self) -> Columns:
         """Every signal at every tick. Where a node did not step, its signals hold; before it began they are NaN."""
-        tables = [table for name in TABLES[:1] + TABLES[2:4] if (table := self.table(name))]
-        ticks = tables[0]["tick"] if tables else np.zeros(0, np.int64)
-        signals: Columns = {"time": ticks * self.summary["period"], "tick": ticks}
-        loops = tables[0]["loop"] if tables else ticks
-        if self.loop is None:
-            signals["loop"] = loops
-        for table in tables:
-            keys = (table["loop"] << TICK_BITS) + table["tick"]
-            order = np.argsort(keys, kind="stable")
-            rows = np.searchsorted(keys[order], (loops << TICK_BITS) + ticks, side="right") - 1
-            has_begun = (rows >= 0) & (table["loop"][order[rows]] == loops)
-            for name in (name for name in table if name not in ("time", "tick", "loop")):
-                column = table[name][order[rows]]
-                signals[name] = column if has_begun.all() else np.where(has_begun, column, np.nan)
-        return signals
+        return {name: signal for signals in self._signals_by_table() for name, signal in signals.items()}
+
+    def _signals_by_table(self) -> Iterator[Columns]:
+        """A table is read only when its turn comes."""
+        yield {key: column for key, column in self._ticks.items() if key != "loop" or self.loop is None}
+        for name in SIGNAL_TABLES:
+            if name not in self._signals:
+                self._signals[name] = self._at_each_tick(name)
+            yield self._signals[name]
+
+    @cached_property
+    def _ticks(self) -> Columns:
+        """Those of the plant or, if a killed run has lost them, of the next table."""
+        tick = loop = np.zeros(0, np.int64)
+        for name in SIGNAL_TABLES:
+            if len(rows := self._rows(name)):
+                tick, loop = (self._column(name, key, rows) for key in ("tick", "loop"))
+                break
+        return {"time": tick * self.summary["period"], "tick": tick, "loop": loop}
+
+    def _at_each_tick(self, name: str) -> Columns:
+        """For each tick, the table's last row up to that tick."""
+        if not len(rows := self._rows(name)):
+            return {}
+        tick, loop = (self._column(name, key, rows) for key in ("tick", "loop"))
+        keys, wanted = (loop << TICK_BITS) + tick, (self._ticks["loop"] << TICK_BITS) + self._ticks["tick"]
+        order = np.argsort(keys, kind="stable")
+        last = np.searchsorted(keys[order], wanted, side="right") - 1
+        has_begun = (last >= 0) & (loop[order[last]] == self._ticks["loop"])
+        rows = rows[order[last]]
+        signals = {
+            key: self._column(name, key, rows) for key in self.arrow(name).schema.names if key not in self._ticks
+        }
+        return signals if has_begun.all() else {key: np.where(has_begun, y, np.nan) for key, y in signals.items()}
 
     @cached_property
     def units(self) -> dict[str, str]:
         """The unit of every column of every table."""
-        fields = [field for name in TABLES for field in self.arrow(name).schema]
-        units = {field.name: (field.metadata or {}).get(b"unit", b"").decode() for field in fields}
+        units = {field.name: _unit(field) for name in TABLES for field in self.arrow(name).schema}
         return {name: "s" if unit == "ns" else unit for name, unit in units.items()}
 
     @property
@@ -95,18 +117,22 @@ class Run:
 
     def table(self, name: str) -> Columns:
         """This loop's rows of a table, by time; empty if it has none. Times are in seconds, or NaN for none."""
+        rows = self._rows(name)
+        return {key: self._column(name, key, rows) for key in self.arrow(name).schema.names} if len(rows) else {}
+
+    def _rows(self, name: str) -> NDArray[np.intp]:
+        """Where this loop's rows are, in the order of their times."""
         table = self.arrow(name)
         if not table.num_rows:
-            return {}
+            return np.zeros(0, np.intp)
         loops = table["loop"].to_numpy()
         rows = np.flatnonzero((loops == self.loop) | (loops == -1) | (self.loop is None))
-        rows = rows[np.argsort(table["time"].to_numpy()[rows], kind="stable")]
-        columns = {}
-        for field in table.schema if len(rows) else ():
-            column = table[field.name].to_numpy()[rows]
-            is_time = (field.metadata or {}).get(b"unit") == b"ns"
-            columns[field.name] = np.where(column < 0, np.nan, column / 1e9) if is_time else column
-        return columns
+        return rows[np.argsort(table["time"].to_numpy()[rows], kind="stable")]
+
+    def _column(self, name: str, key: str, rows: NDArray[np.intp]) -> NDArray[Any]:
+        table = self.arrow(name)
+        column: NDArray[Any] = table[key].to_numpy()[rows]
+        return np.where(column < 0, np.nan, column / 1e9) if _unit(table.field(key)) == "ns" else column
 
     def arrow(self, name: str) -> Any:
         """A table as it is stored, for all loops, as a `pyarrow.Table`."""
@@ -114,7 +140,8 @@ class Run:
             raise KeyError(f'no table is called "{name}"; there are {", ".join(TABLES)}')
         if name not in self._tables:
             batches = []
-            for segment in sorted((self.folder / name).glob("*.arrows"), key=lambda path: int(path.stem)):
+            segments = [path for path in (self.folder / name).glob("*.arrows") if path.stem.isdecimal()]
+            for segment in sorted(segments, key=lambda path: int(path.stem)):
                 # A killed run's last batch may be cut short, and an endless run drops segments as we read.
                 with (
                     suppress(pa.ArrowInvalid, OSError),
@@ -124,3 +151,7 @@ class Run:
                         batches.append(batch)
             self._tables[name] = pa.Table.from_batches(batches) if batches else pa.table({})
         return self._tables[name]
+
+
+def _unit(field: Any) -> str:
+    return str((field.metadata or {}).get(b"unit", b"").decode())
