@@ -1,7 +1,6 @@
 """Predicts short stretches of a flight from the voltages alone."""
 
 import numpy as np
-from scipy.signal import lfilter
 
 from quietloop.analysis.identify.flight import Flight
 from quietloop.native import Compiled, Matrix, Vector, copy
@@ -46,7 +45,7 @@ class Windows:
         edges = self.starts[:, None] + STEP * np.arange(-round(RUN_UP / STEP), STEPS + 1)
         self.times = edges[:, -STEPS:]
         self.angles = np.stack([np.interp(self.times, times, angle) for angle in flight.angles.T], axis=-1)
-        self.run_up, self.volts = np.split(_mean_volts(flight, edges), [-STEPS], axis=1)
+        self.run_up, self.volts = map(np.ascontiguousarray, np.split(_mean_volts(flight, edges), [-STEPS], axis=1))
         self.motion = np.array([_motion(flight, start) for start in self.starts]).reshape(-1, 4)
 
     def __len__(self) -> int:
@@ -56,10 +55,12 @@ class Windows:
         """`nudge` is added to each window's starting angles and rates."""
         starts = self.motion + nudge
         if isinstance(plant, Aero):
-            kept = np.exp(-STEP / plant.rotor_lag)
-            starts = np.hstack([starts, lfilter([1 - kept], [1, -kept], self.run_up, axis=1)[:, -1]])
+            kept, rotors = np.exp(-STEP / plant.rotor_lag), np.zeros((len(self), 2))
+            for volts in self.run_up.swapaxes(0, 1):
+                rotors = kept * rotors + (1 - kept) * volts
+            starts = np.hstack([starts, rotors])
         angles = np.empty(self.angles.shape)
-        Replay(plant).play(starts, np.ascontiguousarray(self.volts).reshape(-1, 2), angles.reshape(-1, 2))
+        Replay(plant).play(starts, self.volts.reshape(-1, 2), angles.reshape(-1, 2))
         return angles
 
     def rmse(self, predicted: Matrix) -> list[float]:
