@@ -142,7 +142,7 @@ class Table:
             lines = (self._lines[i] for i in self._rows)
             read = np.loadtxt(lines, fields, comments=None, delimiter=self._separator, quotechar='"', ndmin=1)
             values = np.array([read[str(column.index)] for column in columns])
-            if len(read) == len(self) and np.isfinite(values).all():
+            if len(read) == len(self) and (np.isfinite(values) | (gaps & np.isnan(values))).all():
                 return values
         return self._numbers_by_cell(columns, gaps)
 

@@ -14,6 +14,7 @@ import quietloop
 from browser import opened
 from quietloop.analysis.frontier import pareto
 from quietloop.analysis.sweep.values import parse_vary
+from quietloop.scenario.loading import Variants
 from support import eventually, summary
 
 SHORT = {"duration": 2, "settle": 1}
@@ -69,6 +70,14 @@ def test_a_part_that_raises_is_a_row_too_but_fails_the_command(cli):
     assert (status, [row["status"] for row in rows("here")]) == (1, ["failed", "ok"])
     assert "division by zero" in rows("here")[0]["reason"]
     assert rows("here")[0]["controller.trigger"].endswith("mine.py:Faulty")
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [{"plant": "aero2"}, {"controller.trigger.floor": "1V", "network.uplink.loss": "5%"}, {"period": "10ms"}],
+)
+def test_a_variant_is_the_scenario_that_its_overrides_load(overrides):
+    assert Variants(quietloop.load("adet").table()).load(overrides) == quietloop.load("adet", overrides)
 
 
 def test_joined_keys_take_each_value_together():

@@ -3,7 +3,8 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -61,8 +62,27 @@ def load(source: str | Path | Scenario | Table = DEFAULT, overrides: Mapping[str
     table: Table = _KINDS
     for layer in layers:
         table = _merged(table, layer.table)
-    try:
+    with _explaining(layers):
         return Scenario(**table)
+
+
+class Variants:
+    """One scenario under many overrides. Only the tables that an override touches are validated again."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self._base = table, load(table)
+
+    def load(self, overrides: Mapping[str, Any]) -> Scenario:
+        changes = _anchored(_nested(overrides), Path.cwd())
+        table = _merged(self._table, changes)
+        with _explaining([Layer(self._base.name, self._table), Layer("--vary", changes)]):
+            return self._base.but(**{key: table[key] for key in changes})
+
+
+@contextmanager
+def _explaining(layers: list[Layer]) -> Iterator[None]:
+    try:
+        yield
     except ValidationError as error:
         raise InputError(explain(error, layers)) from None
     except Exception as error:

@@ -190,7 +190,7 @@ class Scenario(Settings):
         sizes = self.signals.sizes()
         return Setup(self.period, self.plant.nominal(), self.reference, sizes, self.seed, loops=self.loops)
 
-    def but(self, **changes: Any) -> "Scenario":
+    def but(self, /, **changes: Any) -> "Scenario":
         """A copy with other values for some top-level keys."""
         return Scenario(**{key: getattr(self, key) for key in Scenario.model_fields} | changes)
 

@@ -4,9 +4,10 @@ import dataclasses
 import hashlib
 import json
 import math
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import reduce
+from functools import cached_property, reduce
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ import numpy as np
 from quietloop.analysis.sweep.values import MAX_RUNS, MAX_VALUES
 from quietloop.errors import InputError
 from quietloop.parts import Part, catalog
-from quietloop.scenario import Scenario, load
-from quietloop.scenario.loading import tabled
+from quietloop.parts.settings import Settings
+from quietloop.scenario import Scenario
+from quietloop.scenario.loading import Variants, tabled
 
 TRIES = 50
 """A value is refused if it is invalid beside each of this many combinations of the other keys."""
@@ -60,13 +62,17 @@ class Grid:
         """Which value each key has."""
         return [int(choice) for choice in np.unravel_index(point, self.shape)]
 
+    @cached_property
+    def _variants(self) -> Variants:
+        return Variants(self.base)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Grid, (self.base, self.vary, self.seeds)  # Only tables travel: a user's class may not pickle.
+
     def scenario(self, choices: Iterable[int]) -> Scenario:
         chosen = zip(self.vary.items(), choices, strict=True)
         overrides = {key.strip(): values[i] for (keys, values), i in chosen for key in keys.split("+")}
-        try:
-            scenario = load(self.base, overrides)
-        except InputError as error:
-            raise InputError(str(error).replace("--set:", "--vary:", 1)) from None
+        scenario = self._variants.load(overrides)
         if math.isinf(scenario.duration):
             raise InputError(f"{scenario.name}: an endless run cannot be swept; give it an end with --set duration=60s")
         return scenario
@@ -116,8 +122,10 @@ class Grid:
 
 def cell(key: str, value: Any, scenario: Scenario) -> Any:
     """A varied value as `results.csv` has it: a number in SI units, or else text as `--set` takes it."""
+    top, *inner = key.split("+")[0].strip().split(".")
+    given = getattr(scenario, top)
     with suppress(LookupError, TypeError):
-        number = reduce(lambda table, name: table[name], key.split("+")[0].strip().split("."), scenario.table())
+        number = reduce(operator.getitem, inner, given.table() if isinstance(given, Settings) else given)
         if isinstance(number, int | float) and not isinstance(number, bool):
             return number
     return text(value)

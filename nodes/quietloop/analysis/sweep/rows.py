@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 from quietloop.analysis.compare.trials import of_trial
@@ -55,17 +55,19 @@ class Plan:
             dict.fromkeys([*columns, "loop_latency_ms.p50", "loop_latency_ms.p99", *COUNTS, "digest", "reason"])
         )
 
-    @pinned()
-    def rows(self, runs: range) -> list[Row]:
-        scenario_at, rows = cache(self.grid.scenario), []
+    def each_row(self, runs: range) -> Iterator[Row]:
+        scenario_at = lru_cache(1)(self.grid.scenario)  # A point's seeds follow each other.
         for run in runs:
             point, trial = divmod(run, self.grid.seeds)
             choices = tuple(self.grid.choices(point))
             values = {key: cells[choice] for (key, cells), choice in zip(self.cells.items(), choices, strict=True)}
-            rows.append({"run": run} | values | _outcome(partial(scenario_at, choices), trial))
-        return rows
+            yield {"run": run} | values | _outcome(partial(scenario_at, choices), trial)
+
+    def rows(self, runs: range) -> list[Row]:
+        return list(self.each_row(runs))
 
 
+@pinned()
 def _outcome(make: Callable[[], Scenario], trial: int) -> Row:
     try:
         return dict(_figures(simulate(of_trial(make(), trial))))

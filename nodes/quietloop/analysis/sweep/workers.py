@@ -38,7 +38,9 @@ def compute(
 ) -> Generator[list[Row], None, None]:
     """The rows of `runs`, batch by batch, until `stop` is set."""
     if not runs or (min(workers, len(runs)) == 1 and not scheduler):
-        yield from (plan.rows(range(run, run + 1)) for run in runs if not stop.is_set())
+        rows = plan.each_row(runs)
+        while not stop.is_set() and (row := next(rows, None)):
+            yield [row]
         return
     with _cluster(plan, scheduler) if scheduler else _cores(plan, workers) as pool:
         pending: deque[Future[list[Row]]] = deque()

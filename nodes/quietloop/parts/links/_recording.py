@@ -1,8 +1,9 @@
 """Reads a recording of a network's delays, from a table or from the output of `ping`."""
 
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +28,14 @@ class Recording(NamedTuple):
     duration: float
 
 
-def read_recording(
+def read_recording(path: Path, **options: Any) -> Recording:
+    """Read a trace. The options are the `trace` link's keys, and the messages name them."""
+    return _parse(read_text(path), path, **options)
+
+
+@lru_cache(2)  # One for each link. A study loads its scenario hundreds of times.
+def _parse(
+    text: str,
     path: Path,
     *,
     holds: Holds | None = None,
@@ -37,8 +45,7 @@ def read_recording(
     time_unit: str | None = None,
     interval: float | None = None,
 ) -> Recording:
-    """Read a trace. The options are the `trace` link's keys, and the messages name them."""
-    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
     if is_ping(text):
         if holds == "one-way":
             raise InputError(f'{path}: ping measures round trips; set holds to "round-trip"')
