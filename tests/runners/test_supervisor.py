@@ -5,21 +5,35 @@ import psutil
 import pytest
 
 import quietloop
+from quietloop.roles.messages import ROLES
 from support import eventually, ticks_recorded
+
+OWN_REFERENCE = """
+import quietloop
+
+class Level(quietloop.Reference):
+    def at(self, state, t, r):
+        r[:] = 0
+"""
+FORKED_AND_APART = pytest.mark.parametrize("running", ["forked", "apart"], indirect=True)
 
 
 @pytest.fixture
-def running(spawn, tmp_path):
+def running(spawn, tmp_path, request):
     """A real-time run that is under way, and all its processes by role."""
-    process = spawn("run", "--set=duration=600", "--out=out", "--json")
+    (tmp_path / "own.py").write_text(OWN_REFERENCE)
+    own = ["--set=reference.kind=own.py:Level"] if getattr(request, "param", None) == "apart" else []
+    process = spawn("run", "--set=duration=600", "--out=out", "--json", *own)
     eventually(lambda: ticks_recorded(tmp_path / "out") > 100)
     children = psutil.Process(process.pid).children(recursive=True)
-    yield process, {role: child for child in children for role in child.cmdline()}
+    yield process, {role: child for child in children for role in (*child.cmdline(), child.name().removeprefix("ql-"))}
     for child in psutil.wait_procs(children, timeout=20)[1]:
         assert child.status() == psutil.STATUS_ZOMBIE, f"{child.cmdline()} was left behind"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    ("running", "number"), [("forked", signal.SIGINT), ("apart", signal.SIGTERM)], indirect=["running"]
+)
 def test_a_signal_ends_the_run_and_keeps_all_of_it(running, number):
     process, _ = running
     process.send_signal(number)
@@ -29,8 +43,11 @@ def test_a_signal_ends_the_run_and_keeps_all_of_it(running, number):
     assert len(quietloop.Run("out")["pitch"]) == json.loads(out)["ticks"] > 100
 
 
-def test_a_killed_run_keeps_its_record(running, tmp_path):
-    process, _ = running
+@FORKED_AND_APART
+def test_a_killed_run_keeps_its_record_and_only_bundled_parts_share_a_core(running, tmp_path, request):
+    process, children = running
+    cores = {core for role in ROLES for core in children[role].cpu_affinity()}
+    assert len(cores) == (1 if "forked" in request.node.name else len(psutil.Process().cpu_affinity()))
     before = ticks_recorded(tmp_path / "out")
     process.kill()
     run = quietloop.Run("out")
@@ -38,7 +55,16 @@ def test_a_killed_run_keeps_its_record(running, tmp_path):
     assert len(run["pitch"]) >= before
 
 
-@pytest.mark.parametrize(("victim", "name"), [("controller", "controller"), ("quietloop.runners.broker", "broker")])
+@pytest.mark.parametrize(
+    ("running", "victim", "name"),
+    [
+        ("forked", "controller", "controller"),
+        ("forked", "plant", "plant"),
+        ("forked", "quietloop.runners.broker", "broker"),
+        ("apart", "controller", "controller"),
+    ],
+    indirect=["running"],
+)
 def test_a_crash_fails_the_run_and_is_named(running, victim, name):
     process, children = running
     children[victim].kill()

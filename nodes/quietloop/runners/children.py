@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,15 +11,19 @@ import time
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 log = logging.getLogger("quietloop.nodes")
+
+BLAME = "failed: "
+"""A child with children of its own prints this, a name and an exit status, to say which of them has failed."""
 
 
 class Child:
     """A Python module in a session of its own, out of reach of Ctrl-C. It stops when its input closes."""
 
-    def __init__(self, name: str, *arguments: str) -> None:
-        self.name, self._said = name, deque[str](maxlen=20)
+    def __init__(self, name: str, *arguments: str, core: int | None = None) -> None:
+        self.name, self._said, self._status = name, deque[str](maxlen=20), 0
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", *arguments],
             stdin=subprocess.PIPE,
@@ -35,6 +40,9 @@ class Child:
             errors="replace",
             start_new_session=True,
         )
+        if core is not None:
+            with suppress(OSError):
+                os.sched_setaffinity(self.process.pid, [core])
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -42,17 +50,19 @@ class Child:
         assert self.process.stdout
         with self.process.stdout as lines:
             for line in lines:
-                if line.startswith("error: ") or self._said:
+                if blamed := re.fullmatch(rf"{BLAME}(\w+) (-?\d+)\n", line):
+                    self.name, self._status = blamed[1], int(blamed[2])
+                elif line.startswith("error: ") or self._said:
                     self._said.append(line.removeprefix("error: ").rstrip())
                 else:
                     log.warning("%s: %s", self.name, line.rstrip())
 
     def failure(self) -> str | None:
         """Why the child has ended, if it has and should not have."""
-        status = self.process.poll()
-        if not status:
+        if not self.process.poll():
             return None
         self._listener.join(0.5)
+        status = self._status or self.process.returncode
         cause = f"killed by {signal.Signals(-status).name}" if status < 0 else f"exit status {status}"
         return f"the {self.name} stopped: {chr(10).join(self._said) or cause}"
 
@@ -67,6 +77,11 @@ class Child:
             else:
                 os.killpg(self.process.pid, signal.SIGKILL)  # With whatever it started.
         self.process.wait()
+
+
+def present_core() -> int:
+    """On Linux, the core that this process is on. The scheduler chose it for having room."""
+    return int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[36])
 
 
 def stop_all(children: Iterable[Child], grace: float = 2.0) -> None:

@@ -51,14 +51,14 @@ def run(
     if clock == "sim" and broker:
         raise InputError("--broker: the sim clock uses none; leave it out, or choose --clock lockstep")
     scenario, watch = load(scenario, overrides), watch or (lambda _: None)
-    plant_options = []
+    rig_options = []
     if rig is not None or arm:
         from quietloop.runners.hardware.rehearsal import prepare
 
         if rig is None or clock != "realtime":
             raise InputError("only a rig can be armed, and it runs on the realtime clock")
         prepare(rig, scenario, arm)  # Its node does so too. This refuses before there is a record.
-        plant_options = [f"--rig={rig}", *["--arm"] * bool(arm)]
+        rig_options = [f"--rig={rig}", *["--arm"] * bool(arm)]
 
     def open_record() -> Writer:
         chosen = Path(out) if out is not None else None
@@ -74,11 +74,11 @@ def run(
         warm_up(scenario)
         with (
             stop_on_signals() as stop,
-            Supervisor(scenario, broker, loop, stop) as supervisor,
+            Supervisor(scenario, broker, loop, stop, rig_options) as supervisor,
             serving(metrics, supervisor.recorder.view),
         ):
             folder = (writer := open_record()).folder
-            supervisor.run(writer, clock, watch, plant_options)
+            supervisor.run(writer, clock, watch)
     result = Run(folder)
     if not keep:
         for table in TABLES:

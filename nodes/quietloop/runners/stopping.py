@@ -29,10 +29,13 @@ def watch_stdin(orphaned: threading.Event) -> None:
     pipe = os.dup(0)
     with Path(os.devnull).open() as nothing:
         os.dup2(nothing.fileno(), 0)  # On Windows, loading a library can hang while the standard input is being read.
+    watch_pipe(pipe, orphaned)
 
+
+def watch_pipe(pipe: int, closed: threading.Event) -> None:
     def watch() -> None:
         while os.read(pipe, 1024):
             pass
-        orphaned.set()
+        closed.set()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -14,7 +14,8 @@ from quietloop.record.summary import Summary
 from quietloop.roles.messages import ROLES
 from quietloop.runners.address import Address
 from quietloop.runners.broker import free_port
-from quietloop.runners.children import Child, stop_all
+from quietloop.runners.children import Child, present_core, stop_all
+from quietloop.runners.family import can_fork
 from quietloop.runners.notices import Clock
 from quietloop.runners.peers import HEARTBEAT, NODES, Site
 from quietloop.runners.recorder import Recorder
@@ -29,9 +30,17 @@ FROZEN = 10.0
 
 
 class Supervisor:
-    """A context in which the broker is up. `stop` asks the run to end early."""
+    """A context in which the broker is up. `stop` asks the run to end early.
 
-    def __init__(self, scenario: Scenario, broker: str | None, loop: str | None, stop: threading.Event) -> None:
+    `rig` has the options that make the plant's node a rig's.
+    """
+
+    def __init__(
+        self, scenario: Scenario, broker: str | None, loop: str | None, stop: threading.Event, rig: Sequence[str] = ()
+    ) -> None:
+        self._rig, self._forks = rig, can_fork(scenario) and not rig
+        # One loop's nodes take turns, and waking another core costs more than a node's work.
+        self._core = present_core() if self._forks and scenario.loops == 1 else None
         self._stop, self._stack = stop, ExitStack()
         self._nodes, self._brokers = list[Child](), list[Child]()
         self._is_private = broker is None
@@ -45,7 +54,8 @@ class Supervisor:
         with ExitStack() as stack:
             stack.callback(stop_all, self._brokers)
             if self._is_private:
-                self._brokers.append(Child("broker", "quietloop.runners.broker", str(self.site.broker.port)))
+                port = str(self.site.broker.port)
+                self._brokers.append(Child("broker", "quietloop.runners.broker", port, core=self._core))
             stack.callback(self.recorder.peer.connection.close)
             self.recorder.peer.connection.open(self.site.wait if self._is_private else CONNECT, self._is_stopped)
             if not self._is_private:
@@ -64,19 +74,10 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def run(self, writer: Writer, clock: Clock, watch: Callable[[Summary], None], plant: Sequence[str]) -> Summary:
-        """`plant` has further options for the plant's node."""
-        site, peer = self.site, self.recorder.peer
-        log.info('Loop "%s" on %s', site.loop, site.broker)
-        common = [
-            str(writer.folder.resolve() / "scenario.toml"),
-            f"--broker={site.broker}",
-            f"--loop={site.loop}",
-        ]
-        for role in ROLES:
-            own = [f"--clock={clock}", f"--expect={','.join(NODES[1:])}", *plant] if role == "plant" else []
-            self._nodes.append(Child(role, "quietloop", "node", role, *common, *own, "--supervised"))
-
+    def run(self, writer: Writer, clock: Clock, watch: Callable[[Summary], None]) -> Summary:
+        peer = self.recorder.peer
+        log.info('Loop "%s" on %s', self.site.loop, self.site.broker)
+        self._start_nodes(str(writer.folder.resolve() / "scenario.toml"), clock)
         threading.Thread(target=self._pass_on_stop, args=self._nodes[:1], daemon=True).start()
 
         def check(summary: Summary) -> None:
@@ -96,6 +97,17 @@ class Supervisor:
         except RunError as error:
             writer.close(summary := self.recorder.summary("failed", str(error)))
             return summary
+
+    def _start_nodes(self, source: str, clock: Clock) -> None:
+        """The first child is the plant, or holds it."""
+        broker, loop = str(self.site.broker), self.site.loop
+        if self._forks:
+            self._nodes.append(Child("nodes", "quietloop.runners.family", source, broker, loop, clock, core=self._core))
+            return
+        common = [source, f"--broker={broker}", f"--loop={loop}", "--supervised"]
+        for role in ROLES:
+            own = [f"--clock={clock}", f"--expect={','.join(NODES[1:])}", *self._rig] if role == "plant" else []
+            self._nodes.append(Child(role, "quietloop", "node", role, *common, *own))
 
     def _pass_on_stop(self, plant: Child) -> None:
         """The plant ends the run, so that every node logs its last rows. It may have motors, so it hears at once."""
