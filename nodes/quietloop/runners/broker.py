@@ -63,7 +63,7 @@ def _serve_mosquitto(program: str, port: int, orphaned: threading.Event) -> int:
         configuration = Path(folder, "mosquitto.conf")
         configuration.write_text(MOSQUITTO.format(port=port))
         with subprocess.Popen([program, "-c", configuration], stdin=subprocess.DEVNULL) as process:
-            while process.poll() is None and not orphaned.wait(0.05):
+            while process.poll() is None and not orphaned.wait(0.25):
                 _advertise(port)
             process.kill()
     return 0 if orphaned.is_set() else 1

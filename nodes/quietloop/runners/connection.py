@@ -3,6 +3,7 @@
 import select
 import socket
 import ssl
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -21,6 +22,19 @@ Handler = Callable[[bytes, bool], None]
 RETRY = 0.2
 MAX_UNSENT = 8 * 2**20
 """Bytes that may wait for a stalled broker. Beyond that, messages are dropped."""
+TLS_RECORD = 2**14
+"""A read of this many bytes leaves nothing inside TLS, where `select` would not see it."""
+
+
+class _Client(paho.Client):
+    """paho asks the system for each packet in three pieces. This asks once for all that has come."""
+
+    unread = b""
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        data = self.unread or super()._sock_recv(max(bufsize, TLS_RECORD))
+        self.unread = data[bufsize:]
+        return data[:bufsize]
 
 
 class Connection:
@@ -32,7 +46,7 @@ class Connection:
         self.received = 0
         self._refused, self._unsent, self._chores_at = False, 0, 0.0
         self._dialler = threading.Thread()
-        client = self._client = paho.Client(CallbackAPIVersion.VERSION2)
+        client = self._client = _Client(CallbackAPIVersion.VERSION2)
         client.username_pw_set(*credentials())
         if context := address.tls():
             client.tls_set_context(context)
@@ -55,6 +69,12 @@ class Connection:
             self._client.publish(topic, payload, retain=retain)
             self._unsent = self._unsent + len(payload) + 500 if self._client.want_write() else 0
 
+    def cork(self, is_on: bool) -> None:
+        """On Linux, gather what is published into one TCP segment, until this is turned off or for 0.2 s."""
+        link: Any = self._client.socket()
+        if self.is_up and sys.platform == "linux":
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, is_on)
+
     def poll(self, timeout: float) -> None:
         """Wait for at most `timeout` seconds, and handle at most one packet."""
         client = self._client
@@ -68,14 +88,16 @@ class Connection:
         if link is None:
             time.sleep(min(timeout, RETRY))
             return
-        is_buffered = isinstance(link, ssl.SSLSocket) and link.pending()
         writers = [link] if client.want_write() else []
-        readable, writable, _ = select.select([link], writers, [], 0 if is_buffered else timeout)
+        if client.unread and not writers:
+            client.loop_read()
+            return
+        readable, writable, _ = select.select([link], writers, [], 0 if client.unread else timeout)
         if writable:
             client.loop_write()
         elif not writers:
             self._unsent = 0
-        if readable or is_buffered:
+        if readable or client.unread:
             client.loop_read()
 
     def close(self) -> None:
@@ -106,6 +128,7 @@ class Connection:
             self._refused = isinstance(error, ssl.SSLCertVerificationError)
 
     def _on_socket_open(self, _client: Any, _data: Any, link: Any) -> None:
+        self._client.unread = b""
         with suppress(OSError):  # Without this, two small messages in a row stall for 40 ms.
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 

@@ -5,8 +5,11 @@ carries the time, each role's wake time, and the list of messages that are on th
 only within a topic, so the holder waits for those that the token names, and takes them in that order.
 """
 
+import os
+import sys
 import time
 from collections import defaultdict, deque
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import msgpack
@@ -29,47 +32,69 @@ _RECEIVERS = [ROLES.index(lane.receiver) for lane in LANES]
 class Lockstep:
     def __init__(self, node: "Node") -> None:
         self.node, self.me = node, ROLES.index(node.name)
-        self.token: list[Any] | None = None
+        self._tokens, self._pack = deque[list[Any]](maxlen=1), msgpack.Packer().pack
+        self._arrived = defaultdict[tuple[int, int], deque[Message]](deque)
         node.peer.listen(f"clock/{node.name}", self._on_token)
 
     def play(self) -> int:
         """Return the role's last wake time."""
-        node, me = self.node, self.me
-        arrived = defaultdict[tuple[int, int], deque[Message]](deque)
+        if sys.platform == "linux":
+            with suppress(OSError):  # A node that is woken then lets the last one finish, which saves switching.
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        try:
+            return self._take_turns()
+        finally:
+            self.node.peer.connection.cork(False)
+
+    def _take_turns(self) -> int:
+        node, me, connection = self.node, self.me, self.node.peer.connection
+        self._arrived.clear()
         if node.name == "plant":
-            self.token = [0, 0, [0] * len(ROLES), []]
+            self._tokens.append([0, 0, [0] * len(ROLES), []])
         mail = list[Any]()
         node.on_send = lambda message: mail.append((message.lane, message.loop))
-        while self._wait(lambda: self.token) and self.token:
-            (now, turn, wakes, mail[:]), self.token = self.token, None
+        while self._wait_for(self._tokens):
+            now, turn, wakes, mail = self._tokens.pop()
+            connection.cork(True)
             while _TURNS[turn] == me:
-                for lane, loop in mail:
-                    while _RECEIVERS[lane] == me and not arrived[lane, loop]:
-                        if not self._wait(lambda: node.inbox):
-                            return 0
-                        message = node.inbox.popleft()
-                        arrived[message.lane, message.loop].append(message)
-                    if _RECEIVERS[lane] == me:
-                        node.deliver(now, arrived[lane, loop].popleft())
-                mail[:] = [letter for letter in mail if _RECEIVERS[letter[0]] != me]
+                letters, mail = mail, []
+                for lane, loop in letters:
+                    if _RECEIVERS[lane] != me:
+                        mail.append((lane, loop))
+                    elif message := self._take(lane, loop):
+                        node.deliver(now, message)
+                    else:
+                        return 0
                 node.now = now
                 wakes[me] = node.step(now)
                 if wakes[me] == FINISHED:
                     return FINISHED
                 now, turn = _next_turn(now, turn, wakes, mail)
-            node.peer.publish(f"clock/{ROUND[turn]}", msgpack.packb([node.peer.run, now, turn, wakes, mail]))
+            node.peer.publish(f"clock/{ROUND[turn]}", self._pack([node.peer.run, now, turn, wakes, mail]))
+            connection.cork(False)
         return 0
 
-    def _wait(self, condition: Any) -> bool:
+    def _take(self, lane: int, loop: int) -> Message | None:
+        """The next message of this lane and loop, unless the run ends first."""
+        inbox, waiting = self.node.inbox, self._arrived[lane, loop]
+        while not waiting:
+            if not (inbox or self._wait_for(inbox)):
+                return None
+            message = inbox.popleft()
+            self._arrived[message.lane, message.loop].append(message)
+        return waiting.popleft()
+
+    def _wait_for(self, queue: deque[Any]) -> bool:
+        """Return whether the run still goes on."""
         peer, deadline = self.node.peer, time.monotonic() + STALL
-        while not condition():
-            if peer.is_over:
-                return False
+        while not peer.is_over:
+            if queue:
+                return True
             if self.node.name == "plant" and time.monotonic() > deadline:
                 missing = peer.absent(ROLES[1:])
                 raise RunError(peer.blame(missing, STALL) if missing else "a lockstep message was lost on the way")
             self.node.poll(1.0)
-        return not peer.is_over
+        return False
 
     def _on_token(self, payload: bytes, retained: bool) -> None:
         match unpack(payload):
@@ -81,7 +106,7 @@ class Lockstep:
                 and [type(wake) for wake in wakes] == [int] * len(ROLES)
                 and all(map(_is_letter, mail))
             ):
-                self.token = [now, turn, wakes, mail]
+                self._tokens.append([now, turn, wakes, mail])
 
 
 def _is_letter(letter: Any) -> bool:

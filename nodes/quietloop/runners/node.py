@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+import numpy.ma  # noqa: F401  # Or Numba would import it at the first tick, and miss several.
+
 from quietloop import roles
 from quietloop.errors import RunError
 from quietloop.native import bind
@@ -21,7 +23,7 @@ from quietloop.runners.injections import Injections
 from quietloop.runners.lockstep import Lockstep
 from quietloop.runners.metrics import View, serving
 from quietloop.runners.notices import Clock
-from quietloop.runners.peers import HEARTBEAT, Follower, Leader, Peer, Site
+from quietloop.runners.peers import Follower, Leader, Peer, Site
 from quietloop.runners.realtime import play_realtime
 from quietloop.runners.telemetry import Courier
 from quietloop.runners.wire import Codec
@@ -94,11 +96,11 @@ class Node:
     def poll(self, timeout: float) -> None:
         """Wait for a message. A few times a second, send the logs on their way."""
         now = time.monotonic()
-        if now >= self._chores_at + (0 if timeout > 0 else HEARTBEAT):  # At a quiet moment, if one comes.
-            self._chores_at, timeout = now + HEARTBEAT, 0
+        if now >= self._chores_at:
+            self._chores_at, timeout = self.peer.next_slot(now, half=True), 0
             self._drain()
             self.courier.send()
-        self.peer.poll(timeout)
+        self.peer.poll(min(timeout, self._chores_at - now))
 
     def _prepare(self, clock: Clock) -> None:
         self.courier, self.journal = Courier(self.peer), Journal(self.scenario, self._consume)
@@ -108,8 +110,8 @@ class Node:
         self.step: Callable[[int], int] = self.role.step
         self.deliver: Callable[[int, Message], None] = self.role.receive
         self.note: Callable[[int, int, int, int, int], None] = self.journal.incidents.note
-        self._tally = Tally(self.scenario)
         if self.peer.site.metrics:
+            self._tally = Tally(self.scenario)
             self._tally.warm_up()
         self.inbox.clear()
         self.now = 0

@@ -15,7 +15,7 @@ MAX_NOTICE = 2**20
 
 
 class Notice(BaseModel):
-    model_config = ConfigDict(frozen=True, strict=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, strict=True)
 
     version: Literal[1] = 1
     run: Annotated[int, Field(ge=RUN_IDS.start, lt=RUN_IDS.stop)]

@@ -51,8 +51,10 @@ class Peer:
         self.heard: dict[str, tuple[float, Presence]] = {}
         self.is_ready = self.is_done = False
         self._offset, self._latest, self._beat_at = 0, 0, 0.0
+        self._spacing = min(scenario.period, HEARTBEAT / 20)
         self.listen("manifest", self._on_manifest)
-        for other in NODES:
+        # Each message holds up a tick, so a node hears only those whom it may have to wait for.
+        for other in NODES if role in ("plant", "network", "recorder") else ["recorder"]:
             self.listen(f"status/{other}", partial(self._on_presence, other))
 
     @property
@@ -79,11 +81,17 @@ class Peer:
     def publish(self, tail: str, payload: bytes, retain: bool = False) -> None:
         self.connection.publish(f"ql/{self.site.loop}/{tail}", payload, retain)
 
+    def next_slot(self, now: float, half: bool = False) -> float:
+        """When to do a chore next: in this node's own share of a heartbeat, and midway between two ticks."""
+        share = (NODES.index(self.role) + half / 2) / len(NODES) * HEARTBEAT
+        wait = HEARTBEAT - (now - share) % HEARTBEAT
+        return now + wait + (self._spacing / 2 - self.now() / 1e9 - wait) % self._spacing
+
     def poll(self, timeout: float) -> None:
         if (now := time.monotonic()) >= self._beat_at:
-            self._beat_at = now + HEARTBEAT
+            self._beat_at = self.next_slot(now)
             self.beat()
-        self.connection.poll(min(timeout, HEARTBEAT / 4))
+        self.connection.poll(min(timeout, self._beat_at - now, HEARTBEAT / 4))
 
     def beat(self) -> None:
         if self.manifest and self.is_ready:
