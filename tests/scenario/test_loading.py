@@ -126,3 +126,9 @@ def test_any_value_gives_a_scenario_or_a_clear_error(key, value):
         assert load("adet", {key: value}).toml()
     except InputError as error:
         assert "\n" not in str(error)
+
+
+def test_a_trial_is_the_scenario_with_a_later_seed_and_a_nudge():
+    trial = load("adet", {"seed": 4}).trial(3)
+    assert trial == load("adet", {"seed": 7, "plant.nudge": 0.001})
+    assert trial.setup.seed == 7

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 import tomli_w
 from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
@@ -26,6 +27,8 @@ from quietloop.scenario.network import Change, Channel, Network
 from quietloop.scenario.planning import check_planning
 
 KEEP_ALIVE = 0.2
+NUDGE = 0.1
+"""Where a scenario sets no `plant.nudge`, its trials use this share of the plant's tolerance for a measurement."""
 MAX_TICKS = 10**10
 MAX_LOOPS = 1000
 MAX_CHANGES = 10_000
@@ -193,6 +196,24 @@ class Scenario(Settings):
     def but(self, /, **changes: Any) -> "Scenario":
         """A copy with other values for some top-level keys."""
         return Scenario(**{key: getattr(self, key) for key in Scenario.model_fields} | changes)
+
+    def trial(self, number: int) -> "Scenario":
+        """Trial 0 is this scenario. The others take the next seeds, and also move the initial state.
+
+        Event timing is chaotic, so their runs differ even where nothing else is random.
+        """
+        if not number:
+            return self
+        # No check depends on either key, so nothing is validated again.
+        trial = self.model_copy(update={"seed": (self.seed + number) % 2**63, "plant": self._nudged_plant})
+        vars(trial).pop("setup", None)  # It holds the seed.
+        return trial
+
+    @cached_property
+    def _nudged_plant(self) -> Plant:
+        if self.plant.nudge.any():
+            return self.plant
+        return self.plant.model_copy(update={"nudge": np.array(NUDGE * self.plant.tolerances()[0])})
 
     def toml(self) -> str:
         """This scenario as a file that needs no other, with every default written out in SI units."""

@@ -16,18 +16,15 @@ from quietloop.scenario import Scenario, load
 
 Result = TypeVar("Result")
 
-NUDGE = 0.1
-"""Where a scenario sets no `plant.nudge`, this share of the plant's tolerance for a measurement."""
-
 
 class Trials:
-    """Trial 0 is the scenario as written, so `quietloop run` repeats it. The others take the next seeds."""
+    """Trial 0 is the scenario as written, so `quietloop run` repeats it."""
 
     def __init__(self, count: int, on_run: Callable[[], None] = lambda: None, pool: Executor | None = None) -> None:
         self.count, self._on_run, self._pool = count, on_run, pool
 
     def run(self, scenario: Scenario, trial: int = 0) -> Summary:
-        scenario = of_trial(scenario, trial)
+        scenario = scenario.trial(trial)
         summary = self._pool.submit(_simulate, scenario.table()).result() if self._pool else simulate(scenario)
         self._on_run()
         return summary
@@ -49,16 +46,6 @@ class Trials:
 @pinned()
 def _simulate(table: dict[str, Any]) -> Summary:
     return simulate(load(table))
-
-
-def of_trial(scenario: Scenario, trial: int) -> Scenario:
-    """Event timing is chaotic, so a later trial also moves the initial state, even where nothing else is random."""
-    if not trial:
-        return scenario
-    plant = scenario.plant
-    if not plant.nudge.any():
-        plant = plant.model_copy(update={"nudge": np.array(NUDGE * plant.tolerances()[0])})
-    return scenario.but(seed=(scenario.seed + trial) % 2**63, plant=plant)
 
 
 def settled_error(summary: Summary) -> NDArray[np.float64]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
-from quietloop.analysis.compare.trials import of_trial
 from quietloop.analysis.sweep.grid import Grid, cell
 from quietloop.errors import InputError
 from quietloop.parts.own.files import pinned
@@ -70,7 +69,7 @@ class Plan:
 @pinned()
 def _outcome(make: Callable[[], Scenario], trial: int) -> Row:
     try:
-        return dict(_figures(simulate(of_trial(make(), trial))))
+        return dict(_figures(simulate(make().trial(trial))))
     except InputError as error:
         return {"status": "invalid", "reason": str(error)}
     except (MemoryError, OSError):
