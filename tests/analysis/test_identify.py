@@ -48,6 +48,15 @@ def test_known_parameters_are_recovered(run, fitted):
     assert np.hypot(*fitted.holdout_rmse()) < np.hypot(*fitted.holdout_rmse("nominal")) / 10
 
 
+@pytest.mark.parametrize(
+    ("option", "problem"),
+    [({"flip": ["time"]}, "--flip time: unknown signal"), ({"units": {"pitch": "deg"}}, "names its own columns")],
+)
+def test_an_option_that_would_change_nothing_is_refused(run, option, problem):
+    with pytest.raises(quietloop.InputError, match=problem):
+        quietloop.identify(run.folder, **option)
+
+
 def test_the_fit_never_sees_the_second_half(rows):
     before = quietloop.identify(write(rows))
     rows[len(rows) // 2 + 1 :, [3, 5]] *= -1

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from quietloop.analysis.identify.fit import Estimate, fit
-from quietloop.analysis.identify.flight import Flight, read_flight
+from quietloop.analysis.identify.flight import SIGNED, Flight, read_flight
 from quietloop.analysis.identify.result import Identification
 from quietloop.analysis.identify.windows import SMOOTHING, WINDOW, Windows
 from quietloop.errors import InputError
@@ -101,5 +101,4 @@ def _backwards(parameters: dict[str, Estimate], plant: Aero) -> set[str]:
     def misfits(flips: set[str]) -> int:
         return sum(gain * getattr(plant, name) * (-1) ** len(GAINS[name] & flips) < 0 for name, gain in sure.items())
 
-    signals = ("pitch", "yaw", "front", "tail")
-    return min((set(flips) for count in (1, 2) for flips in itertools.combinations(signals, count)), key=misfits)
+    return min((set(flips) for count in (1, 2) for flips in itertools.combinations(SIGNED, count)), key=misfits)

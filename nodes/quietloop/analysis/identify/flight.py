@@ -21,6 +21,8 @@ SHORTEST, LONGEST = 10, 36_000
 MOST_VOLTS = 60
 FASTEST, NOISE = 10, 0.05
 """No rig turns faster, in rad/s, and no reading is further off, in rad."""
+SIGNED = ("pitch", "yaw", "front", "tail")
+"""The signals that a log may count the other way round."""
 
 _ANGLE_WORDS = {"angle", "measured", "meas", "actual", "encoder", "position", "pos"}
 _VOLTAGE_WORDS = {"v", "voltage", "volts", "input", "command", "cmd", "applied", "motor", "rotor"}
@@ -79,9 +81,12 @@ _SIGNALS = {
 
 
 def read_flight(path: Path, columns: Mapping[str, str], units: Mapping[str, str], flip: Collection[str]) -> Flight:
-    for option, chosen in (("--column", columns), ("--unit", units), ("--flip", flip)):
-        for name in set(chosen) - set(_SIGNALS):
-            raise InputError(f"{option} {name}: unknown signal; {suggest(name, _SIGNALS)}")
+    options = ("--column", columns, _SIGNALS), ("--unit", units, _SIGNALS), ("--flip", flip, SIGNED)
+    for option, chosen, known in options:
+        for name in set(chosen) - set(known):
+            raise InputError(f"{option} {name}: unknown signal; {suggest(name, known)}")
+    if path.is_dir() and (columns or units):
+        raise InputError(f"{path}: a run's folder names its own columns and units; leave out --column and --unit")
     flight = _from_run(path) if path.is_dir() else _from_table(path, columns, units)
     duration, step = flight.times[-1], np.median(np.diff(flight.times)) if len(flight.times) > 1 else 0
     if not SHORTEST <= duration <= LONGEST:
@@ -93,7 +98,7 @@ def read_flight(path: Path, columns: Mapping[str, str], units: Mapping[str, str]
         raise InputError(f"{path}: the pitch passes 90 degrees, which no rig allows; check its column and unit")
     if np.abs(flight.volts).max() > MOST_VOLTS:
         raise InputError(f"{path}: a voltage passes {MOST_VOLTS} V; check its column and unit")
-    signs = [-1 if name in flip else 1 for name in ("pitch", "yaw", "front", "tail")]
+    signs = [-1 if name in flip else 1 for name in SIGNED]
     return flight._replace(angles=flight.angles * signs[:2], volts=flight.volts * signs[2:])
 
 
