@@ -1,7 +1,6 @@
 from xml.etree import ElementTree
 
 import numpy as np
-import plotly.graph_objects as go
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,7 +12,8 @@ MARKUP = '</script><b>bold</b> & <a href="x">link</a><!--'
 
 
 def test_text_stays_text_and_a_figure_saves_as_svg(tmp_path):
-    figure = go.Figure(go.Scatter(x=[1, 2], y=[3, 4], name=MARKUP, showlegend=True), {"xaxis_title": MARKUP})
+    curve = {"x": [1, 2], "y": [3, 4], "name": MARKUP, "showlegend": True}
+    figure = {"data": [curve], "layout": {"xaxis": {"title": {"text": MARKUP}}}}
     page = Page(MARKUP, MARKUP).heading(MARKUP).text(MARKUP).callout(MARKUP).listing(MARKUP, MARKUP)
     page.table([MARKUP], [[MARKUP]]).figure(figure, MARKUP, name="My figure")
     with opened(page.save("page.html")) as tab:

@@ -17,7 +17,6 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from quietloop.errors import InputError
-from quietloop.record.overview import label as label
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLORS = BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
@@ -87,9 +86,9 @@ class Page:
         body = "\n".join(line("td", row) for row in rows)
         return self._add(f'<div class="table"><table><thead>{line("th", header)}</thead>{body}</table></div>')
 
-    def figure(self, figure: Any, caption: str = "", *, name: str = "figure") -> Self:
-        """A `plotly.graph_objects.Figure`, or its dictionary. Its button saves it as `name`.svg."""
-        drawn = _as_text(figure if isinstance(figure, dict) else figure.to_dict())
+    def figure(self, figure: dict[str, Any], caption: str = "", *, name: str = "figure") -> Self:
+        """A Plotly figure as a dictionary. Its button saves it as `name`.svg."""
+        drawn = _as_text(figure)
         drawn["layout"] = {"height": 380, **drawn.get("layout", {}), "template": LOOK}
         stem = re.sub(r"\W+", "-", name).strip("-").lower()
         return self._add(

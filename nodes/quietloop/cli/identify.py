@@ -41,14 +41,8 @@ def identify(
     if json:
         terminal.print_json(result.summary | {"folder": str(folder), "scenario": str(scenario)})
     else:
-        for (header, rows), note in (
-            (report.parameters(result), report.doubts(result)),
-            (report.errors(result), report.method(result)),
-        ):
-            table = terminal.table(*header)
-            for row in rows:
-                table.add_row(*row)
-            terminal.results.print(table, f"{note}\n")
+        terminal.results.print(terminal.table(*report.parameters(result)), f"{report.doubts(result)}\n")
+        terminal.results.print(terminal.table(*report.errors(result)), f"{report.method(result)}\n")
         terminal.results.print(f"Plots: {folder / 'report.html'}", soft_wrap=True)
     if result.warning:
         terminal.notes.print(result.warning)

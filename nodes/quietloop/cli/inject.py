@@ -34,12 +34,11 @@ def inject(
     if json:
         terminal.print_json(answer)
         return
-    table = terminal.table("In force", *LINKS)
-    for key in dict.fromkeys(key for name in LINKS for key in answer[name]):
-        table.add_row(key, *(_shown(key, answer[name].get(key, "-")) for name in LINKS))
+    keys = dict.fromkeys(key for name in LINKS for key in answer[name])
+    rows = ([key, *(_shown(key, answer[name].get(key, "-")) for name in LINKS)] for key in keys)
     lasting = f", for {duration}" if duration else ""
     terminal.results.print(f'Loop "{answer["loop"]}" at {answer["broker"]}, from {answer["at"]:.3f} s{lasting}\n')
-    terminal.results.print(table)
+    terminal.results.print(terminal.table(["In force", *LINKS], rows))
 
 
 def _shown(key: str, value: Any) -> str:

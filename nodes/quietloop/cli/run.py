@@ -31,15 +31,13 @@ def run(
 
 def show_run(scenario: "Scenario", json: bool, **how: Any) -> None:
     """Run with live figures, then print the summary. `how` goes to `launch.run`."""
-    from rich.progress import BarColumn, Progress, TextColumn
+    from rich.progress import BarColumn, TextColumn
 
     from quietloop.cli import summary, terminal
     from quietloop.runners import launch
 
     terminal.show_notes()
-    columns = BarColumn(20), TextColumn("{task.description}", markup=False)
-    is_quiet = not terminal.notes.is_terminal
-    with Progress(*columns, console=terminal.notes, transient=True, disable=is_quiet) as progress:
+    with terminal.progress(BarColumn(20), TextColumn("{task.description}", markup=False)) as progress:
         task = progress.add_task("starting", total=scenario.duration if math.isfinite(scenario.duration) else None)
 
         def watch(so_far: dict[str, Any]) -> None:

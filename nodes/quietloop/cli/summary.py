@@ -1,7 +1,6 @@
 """A run's summary, for people."""
 
 from rich.console import Group
-from rich.table import Table
 from rich.text import Text
 
 from quietloop.cli.terminal import table
@@ -19,12 +18,5 @@ def render(summary: Summary) -> Group:
     title = Text(f"{summary['scenario']}: ", style="bold")
     title.append(summary["status"], style="green" if summary["status"] == "ok" else "red")
     title.append(f" ({overview.extent(summary)})", "not bold")
-    tracking, traffic = _table(overview.tracking(summary)), _table(overview.traffic(summary))
+    tracking, traffic = table(*overview.tracking(summary)), table(*overview.traffic(summary))
     return Group(title, "", tracking, "", traffic, "", *overview.remarks(summary))
-
-
-def _table(rows: overview.Rows) -> Table:
-    made = table(*rows[0])
-    for row in rows[1:]:
-        made.add_row(*row)
-    return made

@@ -26,14 +26,13 @@ def sweep(
     """Run every combination of some keys' values, and write a row for each run and a report."""
     scenario = options.load(source, sets)
 
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+    from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
 
     from quietloop.analysis.sweep import report, sweep, values
     from quietloop.cli import terminal
 
     terminal.show_notes()
-    columns = BarColumn(), MofNCompleteColumn(), "runs, time left", TimeRemainingColumn()
-    with Progress(*columns, console=terminal.notes, transient=True, disable=not terminal.notes.is_terminal) as progress:
+    with terminal.progress(BarColumn(), MofNCompleteColumn(), "runs, time left", TimeRemainingColumn()) as progress:
         task = progress.add_task("", total=None)
 
         def watch(done: int, total: int) -> None:

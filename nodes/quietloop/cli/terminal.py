@@ -3,16 +3,14 @@
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn
+from rich.progress import Progress, ProgressColumn, SpinnerColumn, TextColumn
 from rich.table import Table
-
-from quietloop.record.overview import figure as figure
 
 if TYPE_CHECKING:
     from quietloop.analysis.compare import words
@@ -40,31 +38,34 @@ def show_notes() -> None:
     logger.handlers = [_Notes()]
 
 
+def progress(*columns: str | ProgressColumn) -> Progress:
+    """Shown only on a terminal, and only while the work lasts."""
+    return Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal)
+
+
 @contextmanager
 def counting_runs() -> Iterator[Callable[[str], None]]:
     """A spinner for work of unknown length. After each run, tell it what is being measured."""
-    columns = SpinnerColumn(), TextColumn("{task.completed} runs   {task.description}", markup=False)
-    with Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal) as progress:
-        task = progress.add_task("", total=None)
-        yield lambda doing: progress.update(task, advance=1, description=doing)
+    with progress(SpinnerColumn(), TextColumn("{task.completed} runs   {task.description}", markup=False)) as spinner:
+        task = spinner.add_task("", total=None)
+        yield lambda doing: spinner.update(task, advance=1, description=doing)
 
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-def table(*headers: str) -> Table:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     """A table whose first column has names, and whose others have figures."""
     made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for index, header in enumerate(headers):
-        made.add_column(header, justify="right" if index else "left", overflow="fold")
+    for index, name in enumerate(header):
+        made.add_column(name, justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        made.add_row(*row)
     return made
 
 
 def print_table(whole: "words.Table") -> None:
     """In as many pieces as the terminal's width needs."""
     for title, header, rows in whole.within(results.width):
-        piece = table(title, *header)
-        for row in rows:
-            piece.add_row(*row)
-        results.print(piece, "")
+        results.print(table([title, *header], rows), "")

@@ -1,9 +1,10 @@
-"""A run's summary in words, for the terminal and the report alike. A table's first row is its header."""
+"""A run's summary in words, for the terminal and the report alike."""
 
 from typing import Any
 
 Summary = dict[str, Any]
-Rows = list[list[str]]
+Table = tuple[list[str], list[list[str]]]
+"""A header, and rows."""
 
 
 def figure(value: float | None, pattern: str = ".3g") -> str:
@@ -20,15 +21,15 @@ def extent(summary: Summary) -> str:
     return f"{loops}{summary['duration']:g} s, {summary['ticks']} ticks, {summary['clock']}"
 
 
-def tracking(summary: Summary) -> Rows:
+def tracking(summary: Summary) -> Table:
     keys = {"RMSE": "rmse", "settled RMSE": "rmse_settled", "settled peak": "peak_error_settled"}
-    return [["Tracking error", *keys]] + [
+    return ["Tracking error", *keys], [
         [label(**output), *(figure(summary[key][j]) for key in keys.values())]
         for j, output in enumerate(summary["outputs"])
     ]
 
 
-def traffic(summary: Summary) -> Rows:
+def traffic(summary: Summary) -> Table:
     links = summary["links"].values()
     rows = {
         "messages": lambda link: f"{link['sent']:,}",
@@ -42,7 +43,7 @@ def traffic(summary: Summary) -> Rows:
             link["asked"]["delay_ms"], link["delay_ms"]["mean"]
         )
         rows["loss, asked / measured"] = lambda link: _pair(link["asked"]["loss"], link["loss"], ".1%")
-    return [["Traffic", *summary["links"]]] + [[name, *map(cell, links)] for name, cell in rows.items()]
+    return ["Traffic", *summary["links"]], [[name, *map(cell, links)] for name, cell in rows.items()]
 
 
 def _pair(first: float | None, second: float | None, pattern: str = ".2f") -> str:

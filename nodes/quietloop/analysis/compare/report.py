@@ -6,7 +6,8 @@ from quietloop.analysis.compare import words
 from quietloop.analysis.compare.figures import Figures
 from quietloop.analysis.compare.schemes import BASELINES
 from quietloop.analysis.frontier import LOG_AXIS, frontier
-from quietloop.analysis.page import COLORS, GREY, INK, RED, Page, label
+from quietloop.analysis.page import COLORS, GREY, INK, RED, Page
+from quietloop.record.overview import label
 from quietloop.scenario import Scenario
 
 SYMBOLS = ("star", "square", "diamond", "circle", "triangle-up", "triangle-down", "cross", "x")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from quietloop.analysis.compare.figures import HEADERS, Figures
 from quietloop.analysis.compare.schemes import BASELINES
 from quietloop.analysis.compare.search import HOLDS, LOST, NEAR
-from quietloop.analysis.page import label
+from quietloop.record.overview import label
 from quietloop.scenario.network import LINKS
 
 

@@ -9,10 +9,9 @@ from quietloop.analysis.identify.result import MODELS, Identification
 from quietloop.analysis.identify.windows import WINDOW
 from quietloop.analysis.page import BLUE, GREY, INK, ORANGE, Page, thin
 from quietloop.native import Vector
+from quietloop.record.overview import Table, figure, label
 
 SHOWN_WINDOWS = 30
-
-Table = tuple[list[str], list[list[str]]]
 
 
 def errors(result: Identification) -> Table:
@@ -26,9 +25,8 @@ def errors(result: Identification) -> Table:
 def parameters(result: Identification) -> Table:
     rows = []
     for name, (value, margin, unit, determined) in result.parameters.items():
-        published = getattr(result.vendor, name, None)
-        figures = f"{value:.3g}", f"{margin:.2g}", "-" if published is None else f"{published:.3g}"
-        rows.append([f"{name} ({unit})" if unit else name, *figures, "yes" if determined else "no"])
+        figures = figure(value), figure(margin, ".2g"), figure(getattr(result.vendor, name, None))
+        rows.append([label(name, unit), *figures, "yes" if determined else "no"])
     return ["Parameter", "fitted", "+/- (95 %)", "Quanser", "determined"], rows
 
 
@@ -87,7 +85,7 @@ def _prediction(result: Identification, axis: int, name: str) -> dict[str, Any]:
         ("Measured", holdout.angles, INK),
         (MODELS["fitted"], result.predictions["fitted"], BLUE),
     )
-    lines = [_line(label, times, apart(np.degrees(y[..., axis])), line={"color": color}) for label, y, color in curves]
+    lines = [_line(model, times, apart(np.degrees(y[..., axis])), line={"color": color}) for model, y, color in curves]
     starts = holdout.starts[:SHOWN_WINDOWS], np.degrees(holdout.motion[:SHOWN_WINDOWS, axis])
     lines.append(_line("start", *starts, mode="markers", marker={"color": INK}, showlegend=False))
     return _figure(lines, f"{name} (deg)")

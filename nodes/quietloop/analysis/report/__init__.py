@@ -4,11 +4,12 @@ import math
 from contextlib import suppress
 from pathlib import Path
 
-from quietloop.analysis.page import Page, label
+from quietloop.analysis.page import Page
 from quietloop.analysis.report.panels import MARKS
 from quietloop.analysis.report.sections import Sections
 from quietloop.errors import InputError
 from quietloop.record import overview
+from quietloop.record.overview import label
 from quietloop.record.run import Run
 
 POINTS = 180_000
@@ -74,8 +75,7 @@ def _add_overview(page: Page, run: Run) -> None:
         page.callout(f"{summary['status'].capitalize()} at {summary['duration']:g} s: {reason}.", warning=True)
     if len(summary["loops"]) > 1:
         page.callout(f"The tables cover all {len(summary['loops'])} loops. The figures show loop {run.loop}.")
-    for header, *rows in (overview.tracking(summary), overview.traffic(summary)):
-        page.table(header, rows)
+    page.table(*overview.tracking(summary)).table(*overview.traffic(summary))
     page.text(". ".join(overview.remarks(summary)) + ".")
 
 

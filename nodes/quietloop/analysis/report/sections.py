@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from quietloop.analysis.page import BLUE, GREEN, GREY, INK, ORANGE, RED, label
+from quietloop.analysis.page import BLUE, GREEN, GREY, INK, ORANGE, RED
 from quietloop.analysis.report.panels import Curve, Panel, Stack
+from quietloop.record.overview import label
 from quietloop.record.run import Columns, Run
 
 CLOSE_UP = 200

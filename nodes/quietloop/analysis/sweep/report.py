@@ -11,10 +11,11 @@ import tomli_w
 from numpy.typing import NDArray
 
 from quietloop.analysis.frontier import frontier, pareto
-from quietloop.analysis.page import COLORS, GREY, Page, label
+from quietloop.analysis.page import COLORS, GREY, Page
 from quietloop.analysis.sweep.grid import text
 from quietloop.analysis.sweep.holding import add_maps
 from quietloop.analysis.sweep.rows import Plan
+from quietloop.record.overview import label
 
 MAX_POINTS = 3000
 MAX_LISTED = 40
