@@ -5,12 +5,18 @@
 It exits with 1 if a target is missed. The targets are for two idle cores.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from typing import NamedTuple
+
+_TIMER = """
+import resource, subprocess, sys, time
+began = time.monotonic()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 class Cost(NamedTuple):
@@ -24,24 +30,25 @@ class Cost(NamedTuple):
 
 
 def measure(*arguments: str) -> Cost:
+    """Of one quietloop command. A small process starts it, since a child's peak memory begins at its parent's."""
+    command = [sys.executable, "-m", "quietloop", *arguments]
+    seconds, cpu_seconds, peak = map(float, subprocess.check_output([sys.executable, "-c", _TIMER, *command]).split())
+    return Cost(seconds, cpu_seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
+
+
+def study(*arguments: str) -> Cost:
     with tempfile.TemporaryDirectory() as out:
-        began = time.monotonic()
-        command = [sys.executable, "-m", "quietloop", *arguments, "--out", out]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-        if status:
-            sys.exit(f"quietloop {' '.join(arguments)} failed")
-        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, megabytes)
+        return measure(*arguments, "--out", out)
 
 
 def sweep(seeds: int) -> Cost:
     grid = ("--vary", "network.delay=0ms..18ms:10", "--vary", "network.loss=0%..18%:10")
-    return measure("sweep", "adet", *grid, "--seeds", str(seeds), "--workers", "2")
+    return study("sweep", "adet", *grid, "--seeds", str(seeds), "--workers", "2")
 
 
 def main() -> None:
-    measure("compare", "adet", "--seeds", "1")  # Compile.
-    compare = min(measure("compare", "adet") for _ in range(3))
+    study("compare", "adet", "--seeds", "1")  # Compile.
+    compare = min(study("compare", "adet") for _ in range(3))
     print(f"compare adet, best of three  {compare}", flush=True)
     print(f"sweep of  1,000 runs of 20 s {(small := sweep(10))}", flush=True)
     print(f"sweep of 10,000 runs of 20 s {(large := sweep(100))}")
