@@ -16,7 +16,7 @@ MAX_STATES = 200
 def _matrix(value: Any) -> Any:
     try:
         matrix = np.array(value, float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         matrix = np.array(np.nan)
     if matrix.ndim > 2 or not matrix.size or not np.isfinite(matrix).all():
         raise ValueError("expected a list of rows of equal length, such as [[0, 1], [-2, -3]]")

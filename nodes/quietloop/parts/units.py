@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -37,7 +38,8 @@ def nanoseconds(seconds: float) -> int:
 def quantity(value: object, units: dict[str, float]) -> float:
     """`value` in SI units."""
     if isinstance(value, int | float | np.number) and not isinstance(value, bool) and value == value:
-        return float(value)
+        with suppress(OverflowError):  # An integer has any number of digits.
+            return float(value)
     match = _QUANTITY.fullmatch(value.lower()) if isinstance(value, str) else None
     if match is None or (match[2] and match[2] not in units):
         raise ValueError("expected a number" + (f", bare or in one of: {', '.join(units)}" if units else ""))
