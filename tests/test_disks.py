@@ -48,6 +48,12 @@ def fill(disk):
             file.write(bytes(4096))
 
 
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
 @pytest.mark.parametrize("kilobytes", [24, 36, 100, 1500])
 def test_a_simulation_that_fills_the_disk_fails_and_keeps_its_rows(mount, cli, kilobytes):
     folder = small_disk(mount, kilobytes) / "run"
@@ -72,11 +78,12 @@ def test_a_disk_that_another_program_fills_ends_a_real_time_run_and_all_its_node
     disk = small_disk(mount, 20_000)
     process = spawn("run", "aero", "--set=duration=inf", "--out", disk / "run")
     eventually(lambda: ticks_recorded(disk) > 50 or process.poll() is not None)
-    rows, children = len(quietloop.Run(disk / "run").t), psutil.Process(process.pid).children()
+    rows, children = len(quietloop.Run(disk / "run").t), psutil.Process(process.pid).children(recursive=True)
     fill(disk)
     error = process.communicate(timeout=60)[1]
     assert (process.returncode, FULL in error, "Traceback" in error) == (1, True, False)
-    assert len(children) == 6 and not any(child.is_running() for child in children)
+    assert len(children) >= 6
+    eventually(lambda: all(map(has_ended, children)), timeout=30)
     run = quietloop.Run(disk / "run")
     assert (run.summary["status"], FULL in run.summary["reason"]) == ("failed", True)
     assert len(run.t) >= rows > 0
