@@ -21,7 +21,7 @@ Bound: TypeAlias = Any
 """An object behind an interface. It has the interface's methods, less their `state` argument."""
 
 BLOCK = 8
-"""Rows whose length is a multiple of this are quickest to `blend`."""
+"""`blend` and `add_product` take this many entries at a time, from rows that `blocks` made."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -79,8 +79,14 @@ def blocks(rows: int, length: int) -> Matrix:
 
 
 def blend(target: Vector, keep: float, gain: float, source: Vector, count: int) -> None:
-    """target = keep target + gain source, for the first `count` entries. Compiled, it takes BLOCK at a time."""
+    """target = keep target + gain source, for the first `count` entries, which must be whole BLOCKs."""
     target[:count] = keep * target[:count] + gain * source[:count]
+
+
+def add_product(target: Vector, weights: Vector, matrix: Matrix, count: int) -> None:
+    """target = target + weights @ matrix, for the first `count` entries, which must be whole BLOCKs."""
+    for i in range(len(matrix)):
+        blend(target, 1.0, weights[i], matrix[i], count)
 
 
 def clip(value: float, limit: float) -> float:

@@ -98,12 +98,13 @@ def _options(function: FunctionType) -> dict[str, Any]:
         "boundscheck": not _is_ours(function),
         "no_cfunc_wrapper": True,
         "forceinline": True,
+        "_nrt": not _is_ours(function) or function.__name__ == "call_python",
     }
 
 
 @cache
 def _allow_calls(function: FunctionType) -> None:
-    if function is not vectors.blend:
+    if function not in vectors.BUILT_IN:
         register_jitable(**_options(function))(function)
 
 

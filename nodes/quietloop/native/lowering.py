@@ -37,6 +37,7 @@ class Block(types.Type):
 
     def __init__(self, name: str, fields: dict[str, tuple[Any, int]], virtual: bool) -> None:
         self.fields, self.virtual = fields, virtual
+        self.has_fixed_sizes = any(isinstance(kind, types.Literal) for kind, _ in fields.values())
         super().__init__(name)
 
 
@@ -118,6 +119,8 @@ def _constant(builder: Any, pointer: Any) -> Any:
 
 @lower_getattr_generic(Block)
 def _get(context: Any, builder: Any, block: Block, value: Any, name: str) -> Any:
+    if not any(getattr(argument, "has_fixed_sizes", False) for argument in context.fndesc.argtypes):
+        builder.function.attributes.add("optsize")  # Loops over a few signals only lose by being unrolled blind.
     if name not in block.fields:
         return value
     kind, index = block.fields[name]

@@ -1,49 +1,72 @@
-"""`blend` in the processor's vector instructions.
+"""`blend` and `add_product` in the processor's vector instructions.
 
-For a short row LLVM's own vectoriser spends longer on checking for overlap than on the arithmetic. The
-operations and their order are those of the plain loop, so the result is the same to the bit.
+For a short row LLVM's own loops spend longer on checking for overlap and on unrolling than on the arithmetic. The
+operations and their order are those of the plain loops, so the results are the same to the bit.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.core import cgutils
+from numba.core.imputils import lower_builtin
+from numba.extending import type_callable
 
-from quietloop.native import BLOCK, blend
+from quietloop.native import BLOCK, add_product, blend
 
-__all__ = ["blend"]
+BUILT_IN = blend, add_product
 
-LANES = ir.VectorType(ir.DoubleType(), BLOCK)
+_LANES = ir.VectorType(ir.DoubleType(), BLOCK)
+_VECTOR, _MATRIX, _REAL = types.float64[::1], types.float64[:, ::1], types.float64
 
-
-@intrinsic
-def _blend_block(_: Any, target: Any, keep: Any, gain: Any, source: Any, start: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def place(kind: Any, array: Any) -> Any:
-            data = context.make_array(kind)(context, builder, array).data
-            return builder.bitcast(builder.gep(data, [args[4]]), LANES.as_pointer())
-
-        def scaled(factor: Any, pointer: Any) -> Any:
-            factors = LANES(ir.Undefined)
-            for lane in range(BLOCK):
-                factors = builder.insert_element(factors, factor, ir.IntType(32)(lane))
-            return builder.fmul(factors, builder.load(pointer, align=8))
-
-        into = place(target, args[0])
-        builder.store(builder.fadd(scaled(args[1], into), scaled(args[2], place(source, args[3]))), into, align=8)
-
-    if target.layout == source.layout == "C" and target.dtype == source.dtype == types.float64:
-        return types.none(target, types.float64, types.float64, source, types.intp), generate
-    return None
+type_callable(blend)(lambda _: lambda target, keep, gain, source, count: types.none)
+type_callable(add_product)(lambda _: lambda target, weights, matrix, count: types.none)
 
 
-@overload(blend, jit_options={"forceinline": True})
-def _blend(target, keep, gain, source, count):  # type: ignore[no-untyped-def]
-    def blend(target, keep, gain, source, count):  # type: ignore[no-untyped-def]
-        for start in range(0, count - BLOCK + 1, BLOCK):
-            _blend_block(target, keep, gain, source, start)
-        for i in range(count & -BLOCK, count):
-            target[i] = keep * target[i] + gain * source[i]
+@lower_builtin(blend, _VECTOR, _REAL, _REAL, _VECTOR, types.intp)
+def _blend(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    target, source = (context.make_array(_VECTOR)(context, builder, args[i]) for i in (0, 3))
+    with _loop(builder, args[4], BLOCK) as start:
+        into, other = _block_at(builder, target, start), _block_at(builder, source, start)
+        builder.store(builder.fadd(_scaled(builder, args[1], into), _scaled(builder, args[2], other)), into, align=8)
+    return context.get_dummy_value()
 
-    return blend
+
+@lower_builtin(add_product, _VECTOR, _VECTOR, _MATRIX, types.intp)
+def _add_product(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    target, weights, matrix = (context.make_array(signature.args[i])(context, builder, args[i]) for i in range(3))
+    rows, width = cgutils.unpack_tuple(builder, matrix.shape)
+    with _loop(builder, args[3], BLOCK) as start:
+        into = _block_at(builder, target, start)
+        total = cgutils.alloca_once_value(builder, builder.load(into, align=8))  # This stays in a register.
+        with _loop(builder, rows, 1) as row:
+            block = _block_at(builder, matrix, builder.add(builder.mul(row, width), start))
+            term = _scaled(builder, builder.load(builder.gep(weights.data, [row])), block)
+            builder.store(builder.fadd(builder.load(total), term), total)
+        builder.store(builder.load(total), into, align=8)
+    return context.get_dummy_value()
+
+
+@contextmanager
+def _loop(builder: Any, stop: Any, step: int) -> Iterator[Any]:
+    """`for i in range(0, stop, step)`, which LLVM is told not to unroll."""
+    with cgutils.for_range_slice(builder, stop.type(0), stop, stop.type(step)) as (index, _):
+        yield index
+        last = builder.block
+    hint = builder.module.add_metadata(["llvm.loop.unroll.disable"])
+    marks = ir.MDValue(builder.module, [], str(len(builder.module.metadata)))
+    marks.operands = marks, hint  # A loop's marks must begin with themselves.
+    last.terminator.set_metadata("llvm.loop", marks)
+
+
+def _block_at(builder: Any, array: Any, index: Any) -> Any:
+    return builder.bitcast(builder.gep(array.data, [index]), _LANES.as_pointer())
+
+
+def _scaled(builder: Any, factor: Any, block: Any) -> Any:
+    factors = _LANES(ir.Undefined)
+    for lane in range(BLOCK):
+        factors = builder.insert_element(factors, factor, ir.IntType(32)(lane))
+    return builder.fmul(factors, builder.load(block, align=8))

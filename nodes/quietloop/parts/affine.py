@@ -24,10 +24,17 @@ class Affine(Compiled):
         self.model = setup.where(sizes=setup.model.signals().sizes()).start(setup.model)
         self.F, self.u = np.zeros((2, n))
         self.G, self.reduced = np.zeros((2, n, n))
-        self.dx = np.zeros(2 * n)
+        self.dx, self.x = np.zeros(2 * n), np.full(2 * n, np.nan)
+        self.is_autonomous = vars(type(setup.model)).get("autonomous", False)  # A subclass may bring time in.
 
     def evaluate(self, t: float, x: Vector) -> None:
         n, u, dx = self.axes, self.u, self.dx
+        is_same = self.is_autonomous
+        for k in range(2 * n):
+            is_same &= x[k] == self.x[k]
+            self.x[k] = x[k]
+        if is_same:  # As on every tick without a new sample.
+            return
         self.model.derivative(t, x, u, dx)
         for i in range(n):
             self.F[i] = dx[n + i]

@@ -10,19 +10,9 @@ from quietloop.record.summary import Status, Summary, summarize
 from quietloop.record.tally import Tally
 from quietloop.roles import ROUND, build
 from quietloop.roles.logs import Chunk, Journal
-from quietloop.roles.messages import FINISHED, LANES, ROLES, Message, Receiver, Stepper
+from quietloop.roles.messages import FINISHED, LANES, ROLES, Receiver, Stepper
 from quietloop.roles.wiring import Wiring
 from quietloop.scenario import Scenario
-
-
-class Switchboard(Compiled):
-    """Hands each message straight to the role at the end of its lane."""
-
-    def __init__(self) -> None:
-        self.receivers = [bind(Receiver, Receiver())]  # Until the roles exist.
-
-    def receive(self, now: int, message: Message) -> None:
-        self.receivers[message.lane].receive(now, message)
 
 
 class Scheduler(Compiled):
@@ -56,11 +46,10 @@ class Simulation:
     def __init__(self, scenario: Scenario, consumer: Callable[[Chunk], None] | None = None, name: str = "main"):
         self.scenario, self.tally, self._consumer = scenario, Tally(scenario), consumer
         self._journal = Journal(scenario, self._consume, full=consumer is not None)
-        switchboard = Switchboard()
-        wiring = Wiring(scenario, bind(Receiver, switchboard), self._journal, name)
+        wiring = Wiring(scenario, bind(Receiver, Receiver()), self._journal, name)
         self.roles = {role: build(role, wiring) for role in ROLES}
         receivers = {name: bind(Receiver, role) for name, role in self.roles.items()}
-        switchboard.receivers = [receivers[lane.receiver] for lane in LANES]
+        wiring.port.receivers = [receivers[lane.receiver] for lane in LANES]
         self._scheduler = Scheduler(self.roles)
 
     def _consume(self, chunk: Chunk) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from quietloop.native import Fixed, Matrix, Vector, blend, blocks, clip, copy
+from quietloop.native import Fixed, Matrix, Vector, add_product, blend, blocks, clip, copy
 from quietloop.parts import Setup, Signal, State
 from quietloop.parts.affine import Affine
 from quietloop.parts.controllers import Controller
@@ -137,10 +137,9 @@ class Clinc(Controller):
         phi, span, keep = network.phi, network.span(), 1 - dt * self.forgetting
         for j in range(state.axes):
             blend(misfit[j], 0.0, -1.0, N[j], span)
+            add_product(misfit[j], network.weights[j], M[: network.nodes], span)
             blend(N[j], keep, dt * state.dFr[j], phi, span)
         for i in range(network.nodes):
-            for j in range(state.axes):
-                blend(misfit[j], 1.0, network.weights[j, i], M[i], span)
             blend(M[i], keep, dt * phi[i], phi, span)
 
     def grow(self, state: State, x: Vector) -> None:

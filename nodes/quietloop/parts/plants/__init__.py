@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -76,6 +76,9 @@ class Plant(Part):
     """With a state beyond this, the run has diverged."""
     max_step: Interval = 1e-3
     """The integrator's longest step."""
+
+    autonomous: ClassVar[bool] = False
+    """A class whose derivative never depends on `t` may say so, which spares a controller some work."""
 
     def signals(self) -> Signals:
         raise NotImplementedError

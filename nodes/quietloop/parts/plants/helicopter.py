@@ -1,6 +1,7 @@
 """The two-degree-of-freedom helicopter of the ADET paper."""
 
 import math
+from typing import ClassVar
 
 from quietloop.native import Vector
 from quietloop.parts import Signal, State
@@ -40,6 +41,8 @@ class Helicopter(Plant):
     safe_range: StateLimit = ("45deg", "180deg", math.inf, math.inf)
     bound: StateLimit = ("360deg", "720deg", 100, 100)
     max_step: Interval = 5e-3  # Its modes are near 1 rad/s, so a step's error is about 1e-13.
+
+    autonomous: ClassVar[bool] = True
 
     def signals(self) -> Signals:
         return Signals(STATES, VOLTAGES, outputs=ANGLES, measurements=STATES, disturbed=(2, 3))
