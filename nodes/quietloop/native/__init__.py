@@ -83,10 +83,10 @@ def blend(target: Vector, keep: float, gain: float, source: Vector, count: int) 
     target[:count] = keep * target[:count] + gain * source[:count]
 
 
-def add_product(target: Vector, weights: Vector, matrix: Matrix, count: int) -> None:
-    """target = target + weights @ matrix, for the first `count` entries, which must be whole BLOCKs."""
-    for i in range(len(matrix)):
-        blend(target, 1.0, weights[i], matrix[i], count)
+def add_product(target: Matrix, left: Matrix, right: Matrix, count: int) -> None:
+    """target = target + left right, for the first `count` columns, which must be whole BLOCKs."""
+    for k in range(len(right)):
+        target[:, :count] += np.outer(left[:, k], right[k, :count])
 
 
 def clip(value: float, limit: float) -> float:

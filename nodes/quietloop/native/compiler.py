@@ -9,7 +9,7 @@ import hashlib
 import logging
 import pickle
 import sys
-import uuid
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -93,6 +93,7 @@ def _is_ours(function: FunctionType) -> bool:
 
 def _options(function: FunctionType) -> dict[str, Any]:
     # Division by zero gives infinity, which ends a run as diverged. Users' indices are checked.
+    # Our own code allocates nothing, so it need not count references.
     return {
         "error_model": "numpy",
         "boundscheck": not _is_ours(function),
@@ -138,9 +139,9 @@ def _store(result: Any, path: Path) -> None:
     if not result.lifted and not result.library.has_dynamic_globals:  # Those hold addresses in this process.
         with suppress(OSError):  # With nowhere to write, each process compiles for itself.
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_suffix(f".{uuid.uuid4().hex}")
-            draft.write_bytes(dumps(result._reduce()))
-            draft.replace(path)
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                (draft := Path(folder, path.name)).write_bytes(dumps(result._reduce()))
+                draft.replace(path)
 
 
 @cache

@@ -16,6 +16,7 @@ from quietloop.native.compiler import LIBRARIES, address_of, compile_entry, fing
 from quietloop.native.lowering import OWNERS, SCALARS, Block, annotated, call_python, takes_state
 
 _NUMBERS = {float, int, bool}
+_NO_BYTES = ctypes.c_char * 0
 
 
 class Native:
@@ -67,8 +68,8 @@ def _entry(method: FunctionType, block: Block) -> Any:
 
 
 def _address(array: np.ndarray[Any, Any]) -> int:
-    """`array.ctypes.data`, five times as quickly: in NumPy's ABI, that pointer follows the object's header."""
-    return ctypes.c_ssize_t.from_address(id(array) + object.__basicsize__).value
+    """`array.ctypes.data`, but several times as quick."""
+    return ctypes.addressof(_NO_BYTES.from_buffer(array))
 
 
 def _encode(value: Any, kept: dict[str, Any], name: str) -> tuple[Any, tuple[Any, ...]]:

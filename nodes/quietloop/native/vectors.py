@@ -22,7 +22,7 @@ _LANES = ir.VectorType(ir.DoubleType(), BLOCK)
 _VECTOR, _MATRIX, _REAL = types.float64[::1], types.float64[:, ::1], types.float64
 
 type_callable(blend)(lambda _: lambda target, keep, gain, source, count: types.none)
-type_callable(add_product)(lambda _: lambda target, weights, matrix, count: types.none)
+type_callable(add_product)(lambda _: lambda target, left, right, count: types.none)
 
 
 @lower_builtin(blend, _VECTOR, _REAL, _REAL, _VECTOR, types.intp)
@@ -34,18 +34,27 @@ def _blend(context: Any, builder: Any, _: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-@lower_builtin(add_product, _VECTOR, _VECTOR, _MATRIX, types.intp)
-def _add_product(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    target, weights, matrix = (context.make_array(signature.args[i])(context, builder, args[i]) for i in range(3))
-    rows, width = cgutils.unpack_tuple(builder, matrix.shape)
-    with _loop(builder, args[3], BLOCK) as start:
-        into = _block_at(builder, target, start)
-        total = cgutils.alloca_once_value(builder, builder.load(into, align=8))  # This stays in a register.
-        with _loop(builder, rows, 1) as row:
-            block = _block_at(builder, matrix, builder.add(builder.mul(row, width), start))
-            term = _scaled(builder, builder.load(builder.gep(weights.data, [row])), block)
-            builder.store(builder.fadd(builder.load(total), term), total)
-        builder.store(builder.load(total), into, align=8)
+@lower_builtin(add_product, _MATRIX, _MATRIX, _MATRIX, types.intp)
+def _add_product(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    """The sums stay in registers, two rows at a time, so that one adds while the other waits."""
+    target, left, right = (context.make_array(_MATRIX)(context, builder, value) for value in args[:3])
+    rows, inner = (builder.extract_value(matrix.shape, 0) for matrix in (target, right))
+
+    def index(matrix: Any, row: Any, column: Any) -> Any:
+        return builder.add(builder.mul(row, builder.extract_value(matrix.shape, 1)), column)
+
+    with _loop(builder, rows, 2) as first, _loop(builder, args[3], BLOCK) as start:
+        second = builder.add(first, rows.type(1))
+        pair = first, builder.select(builder.icmp_signed("<", second, rows), second, first)
+        places = [_block_at(builder, target, index(target, row, start)) for row in pair]
+        totals = [cgutils.alloca_once_value(builder, builder.load(place, align=8)) for place in places]
+        with _loop(builder, inner, 1) as k:
+            for row, total in zip(pair, totals, strict=True):
+                factor = builder.load(builder.gep(left.data, [index(left, row, k)]))
+                term = _scaled(builder, factor, _block_at(builder, right, index(right, k, start)))
+                builder.store(builder.fadd(builder.load(total), term), total)
+        for place, total in zip(places, totals, strict=True):
+            builder.store(builder.load(total), place, align=8)
     return context.get_dummy_value()
 
 

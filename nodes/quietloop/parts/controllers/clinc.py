@@ -137,8 +137,8 @@ class Clinc(Controller):
         phi, span, keep = network.phi, network.span(), 1 - dt * self.forgetting
         for j in range(state.axes):
             blend(misfit[j], 0.0, -1.0, N[j], span)
-            add_product(misfit[j], network.weights[j], M[: network.nodes], span)
             blend(N[j], keep, dt * state.dFr[j], phi, span)
+        add_product(misfit, network.weights, M[: network.nodes], span)
         for i in range(network.nodes):
             blend(M[i], keep, dt * phi[i], phi, span)
 
