@@ -15,7 +15,6 @@ import numpy as np
 import psutil
 
 import quietloop
-from quietloop.roles.messages import ROLES
 from quietloop.runners.sim import Simulation
 
 FAULTS = [
@@ -39,7 +38,7 @@ def realtime(minutes=60.0):
                 break
             quietloop.inject(faults | {"clear": True}, broker=broker)
             for child in (parent := psutil.Process(process.pid), *parent.children(recursive=True)):
-                name = next((word for word in child.cmdline() if word in (*ROLES, "run")), child.name())
+                name = f"{child.name()} {child.pid}"
                 memory.setdefault(name, []).append(child.memory_info().rss / 1e6)
         summary = json.loads(process.communicate()[0])
         run = quietloop.Run(folder)

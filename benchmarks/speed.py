@@ -12,12 +12,13 @@ import threading
 import time
 import urllib.request
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import paho.mqtt.client as paho
 import psutil
-from peers import simulators
 
 import quietloop
 from quietloop.roles.messages import ROLES
@@ -28,51 +29,62 @@ from quietloop.runners.sim import simulate
 COMMAND = [sys.executable, "-m", "quietloop"]
 
 
-def least(work, repeats=7, clock=time.process_time):
-    """The least time that `work` takes."""
-    times = []
-    for _ in range(repeats + 1):  # The first may compile.
+def least(*works, repeats=7, clock=time.process_time):
+    """The least time that each work takes. They take turns, so that a slow spell of the machine hits all."""
+    times = np.empty((repeats + 1, len(works)))  # The first may compile.
+    for turn, i in np.ndindex(times.shape):
         began = clock()
-        work()
-        times.append(clock() - began)
-    return min(times)
+        works[i]()
+        times[turn, i] = clock() - began
+    return times.min(0)
 
 
-def per_tick(overrides, repeats=7):
-    scenario = quietloop.load("adet", overrides)
-    return 1e6 * least(lambda: simulate(scenario), repeats) / scenario.ticks / scenario.loops
-
-
-def peer_per_tick(peer, ticks, repeats):
-    """Microseconds of CPU, once the peer has shown that it computes our trajectory and our count."""
+def checked(peer):
+    """A simulating peer, once it has shown that it computes our trajectory and our count of commands."""
     ours = quietloop.run("adet", clock="sim", keep=False)
-    states, sent = peer()
-    assert np.allclose(states[:, 0], ours["pitch"], atol=1e-9)
+    pitch, sent = peer()
+    assert np.allclose(pitch, ours["pitch"], rtol=0, atol=1e-9)
     assert sent == ours.summary["links"]["downlink"]["sent"]
-    return 1e6 * least(peer, repeats) / ticks
+    return peer
 
 
 def sim():
-    ours, long = per_tick({}, 30), quietloop.load("adet", {"duration": 1000})
-    recorded = 1e6 * least(lambda: quietloop.run(long, clock="sim", keep=False), 2) / long.ticks
-    marginal = per_tick({"duration": 1000})
-    print(f"sim: {marginal:.2f} µs a tick; {ours:.2f} with the set-up of a 20 s run; {recorded:.2f} with a record")
-    for name, peer in [("JAX lax.scan", simulators.with_jax), ("python-control", simulators.with_python_control)]:
-        theirs = peer_per_tick(peer(4000), 4000, 3)
-        print(f"  {name}: {theirs:.2f} µs, {theirs / marginal:.1f} times ours")
+    from peers import in_control, in_jax, in_numba
+
+    short, long = quietloop.load("adet"), quietloop.load("adet", {"duration": 200})
+    works = {
+        "sim": (partial(simulate, long), long.ticks),
+        "  with the set-up of a 20 s run": (partial(simulate, short), short.ticks),
+        "  with a record": (partial(quietloop.run, long, clock="sim", keep=False), long.ticks),
+    }
+    for name, peer in {"JAX lax.scan": in_jax, "python-control": in_control, "fused Numba": in_numba}.items():
+        checked(peer.build(short.ticks))
+        ticks = short.ticks if peer is in_control else long.ticks
+        works[f"  {name}"] = peer.build(ticks), ticks
+    calls, ticks = zip(*works.values(), strict=True)
+    times = 1e6 * least(*calls, repeats=20) / ticks
+    for name, taken in zip(works, times, strict=True):
+        print(f"{name}: {taken:.2f} µs of CPU a tick, {taken / times[0]:.2f} times sim")
 
 
 def sweep():
-    ours, theirs = per_tick({}, 30), peer_per_tick(simulators.with_jax(4000, runs=64), 64 * 4000, 2)
-    print(
-        f"sweep: {ours:.2f} µs of CPU a tick\n  JAX vmap over 64 runs: {theirs:.2f} µs, {theirs / ours:.1f} times ours"
-    )
+    from peers import in_jax
+
+    def ours():
+        with tempfile.TemporaryDirectory() as out:
+            quietloop.sweep("adet", seeds=256, workers=1, out=out)
+
+    peer = checked(in_jax.build(4000, runs=64))
+    mine, theirs = 1e6 * least(ours, lambda: [peer() for _ in range(4)]) / (256 * 4000)
+    print(f"sweep: {mine:.2f} µs of CPU a tick, with set-up, files and report")
+    print(f"  JAX vmap over 64 runs: {theirs:.2f} µs, {theirs / mine:.2f} times ours")
 
 
 def loops():
     for count in (1, 5, 50, 500):
         shared = {"loops": count, "duration": 1000 / count, "plant.nudge": 0.02, "channel.rate": count * 1e6}
-        print(f"loops: {count} on one channel take {per_tick(shared, 2):.2f} µs a tick each")
+        (taken,) = least(partial(simulate, scenario := quietloop.load("adet", shared)), repeats=3)
+        print(f"loops: {count} on one channel take {1e6 * taken / scenario.ticks / count:.2f} µs a tick each")
 
 
 @contextmanager
@@ -96,8 +108,13 @@ def aiomqtt_ring(mode, ticks):
         return json.loads(process.stdout.readline())
 
 
-def realtime():
-    port, memory, done = free_port(), {}, threading.Event()
+def apart(work):
+    """`work`, with each node started by itself, as for a user's part or a rig."""
+    return mock.patch("quietloop.runners.supervisor.can_fork", lambda _: False)(work)
+
+
+def at_1_khz():
+    port, memory, done = free_port(), [], threading.Event()
 
     def scrape():
         while not done.wait(1):
@@ -106,30 +123,44 @@ def realtime():
 
     def watch(so_far):
         if so_far["ticks"] > 9500 and not memory:
-            for child in psutil.Process().children():
-                memory.update({role: child.memory_info().rss / 1e6 for role in ROLES if role in child.cmdline()})
+            memory.extend(child.memory_full_info().pss / 1e6 for child in psutil.Process().children(recursive=True))
 
     threading.Thread(target=scrape, daemon=True).start()
     run = quietloop.run("periodic", {"period": "1ms", "duration": 10}, keep=False, watch=watch, metrics=str(port))
     done.set()
-    latency, theirs = run.summary["loop_latency_ms"], aiomqtt_ring("realtime", 10_000)
     in_time = np.sum(run.table("inputs")["latency"] <= 1e-3) / 10_000
-    print(f"realtime at 1 kHz: latency p50 {latency['p50']:.2f} ms, p99 {latency['p99']:.2f} ms")
-    print(f"  missed by a node: {run.summary['missed_ticks'] / 10_000:.1%}; by the whole ring: {1 - in_time:.1%}")
-    print(f"  aiomqtt: p50 {theirs['p50']:.2f} ms, {theirs['p50'] / latency['p50']:.1f} times ours; ", end="")
-    print(f"{theirs['missed']:.0%} missed by the ring")
-    print("  memory:", ", ".join(f"{role} {size:.0f} MB" for role, size in memory.items()))
+    by_node = run.summary["missed_ticks"] / 10_000
+    return run.summary["loop_latency_ms"] | {"missed": 1 - in_time, "by_node": by_node, "memory": sum(memory)}
+
+
+def medians(*works):
+    """Of each figure of each work, over three turns."""
+    turns = [[work() for work in works] for _ in range(3)]
+    return [{key: np.median([turn[i][key] for turn in turns]) for key in turns[0][i]} for i in range(len(works))]
+
+
+def realtime():
+    *ours, theirs = medians(at_1_khz, apart(at_1_khz), partial(aiomqtt_ring, "realtime", 10_000))
+    for name, got in zip(("realtime at 1 kHz", "  started apart"), ours, strict=True):
+        print(f"{name}: latency p50 {got['p50']:.2f} ms, p99 {got['p99']:.2f} ms; {got['memory']:.0f} MB in all")
+        print(f"    missed by the ring {got['missed']:.2%}, by a node {got['by_node']:.2%}")
+    print(f"  aiomqtt: p50 {theirs['p50']:.2f} ms, {theirs['p50'] / ours[0]['p50']:.2f} times ours")
+    print(f"    missed by the ring {theirs['missed']:.0%}")
+
+
+def in_lockstep():
+    progress = []
+    quietloop.run(
+        "periodic", {"duration": 30}, clock="lockstep", keep=False,
+        watch=lambda so_far: progress.append((time.perf_counter(), so_far["ticks"])),
+    )  # fmt: skip
+    return {"rate": np.polyfit(*np.transpose([point for point in progress if point[1]]), 1)[0]}
 
 
 def lockstep():
-    progress = []
-    quietloop.run(
-        "periodic", {"duration": 40}, clock="lockstep", keep=False,
-        watch=lambda so_far: progress.append((time.perf_counter(), so_far["ticks"])),
-    )  # fmt: skip
-    ours = np.polyfit(*np.transpose([point for point in progress if point[1]]), 1)[0]
-    theirs = aiomqtt_ring("lockstep", 3000)["rate"]
-    print(f"lockstep: {ours:.0f} ticks a second\n  aiomqtt: {theirs:.0f}; ours is {ours / theirs:.1f} times that")
+    rates = medians(in_lockstep, apart(in_lockstep), partial(aiomqtt_ring, "lockstep", 3000))
+    for name, got in zip(("lockstep", "  started apart", "  aiomqtt"), rates, strict=True):
+        print(f"{name}: {got['rate']:.0f} ticks a second, {got['rate'] / rates[-1]['rate']:.2f} times aiomqtt")
 
 
 def delay():
@@ -157,11 +188,14 @@ def start():
             options = {"cwd": folder, "env": os.environ | environment, "capture_output": True, "check": True}
             return lambda: subprocess.run([*COMMAND, *arguments], **options)
 
-        print(f"start: --help {least(command('--help'), 4, time.perf_counter):.2f} s")
-        print(f"  a warm sim run {least(command('run', '--clock=sim'), 2, time.perf_counter):.2f} s")
         one_tick = ("run", "--set=duration=5ms")
-        print(f"  a warm real-time run of one tick {least(command(*one_tick), 2, time.perf_counter):.2f} s")
-        print(f"  the first ever {least(command(*one_tick, NUMBA_CACHE_DIR=folder), 0, time.perf_counter):.1f} s")
+        for name, work, repeats in [
+            ("--help", command("--help"), 4),
+            ("a warm sim run", command("run", "--clock=sim"), 2),
+            ("a warm real-time run of one tick", command(*one_tick), 2),
+            ("the first ever", command(*one_tick, NUMBA_CACHE_DIR=folder), 0),
+        ]:
+            print(f"start: {name} {least(work, repeats=repeats, clock=time.perf_counter)[0]:.2f} s")
 
 
 if __name__ == "__main__":

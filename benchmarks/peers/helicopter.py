@@ -20,7 +20,10 @@ def centres():
 
 def drift_and_inertia(sin, cos, dp, dy):
     a = 1.075 * 0.002**2
-    drift = -1.075 * 9.8 * 0.002 * cos - 0.0071 * dp - a * dy * dy * sin * cos, -0.022 * dy + 2 * a * dp * dy * sin * cos
+    drift = (
+        -1.075 * 9.8 * 0.002 * cos - 0.0071 * dp - a * dy * dy * sin * cos,
+        -0.022 * dy + 2 * a * dp * dy * sin * cos,
+    )
     return drift, (0.0215 + a, 0.0237 + a * cos * cos)
 
 

@@ -1,3 +1,4 @@
+import random
 import socket
 import threading
 
@@ -42,3 +43,21 @@ def test_a_node_keeps_polling_while_the_brokers_name_gets_no_answer(broker, monk
     connection.open(60, lambda: False)
     assert connection.is_up
     connection.close()
+
+
+@pytest.mark.parametrize("is_corked", [False, True])
+def test_messages_of_any_size_arrive_whole_in_order_and_one_for_each_poll(broker, is_corked):
+    chance, heard, connection = random.Random(0), [], Connection(Address.parse(broker.url))
+    sent = [chance.randbytes(chance.choice([0, 1, 50, 127, 2**14, 100_000])) for _ in range(200)]
+    connection.handlers["topic"] = lambda payload, _: heard.append(payload)
+    connection.open(60, lambda: False)
+    connection.cork(is_corked)
+    for payload in sent:
+        connection.publish("topic", payload)
+    connection.cork(False)
+    for _ in range(20_000):
+        before = len(heard)
+        connection.poll(0.01 * (before < len(sent)))
+        assert len(heard) <= before + 1
+    connection.close()
+    assert heard == sent

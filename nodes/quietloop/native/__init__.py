@@ -8,6 +8,8 @@ This module holds all that a part or a role needs, and does not import Numba.
 """
 
 from collections.abc import Callable
+from functools import cache
+from importlib import import_module
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -34,11 +36,9 @@ class Compiled:
     """
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        from quietloop.native.objects import Native
-
         plain = object.__new__(cls)
         cls.__init__(plain, *args, **kwargs)
-        return Native(cls, vars(plain))
+        return _objects().Native(cls, vars(plain))
 
 
 class Fixed(int):
@@ -59,9 +59,12 @@ def contract(method: Function) -> Function:
 
 def bind(interface: type, target: object, state: object = None, *, compiled: bool = True) -> Bound:
     """Put `target`, with its state if the interface has one, behind `interface`."""
-    from quietloop.native.objects import bind
+    return _objects().bind(interface, target, state, compiled)
 
-    return bind(interface, target, state, compiled)
+
+@cache
+def _objects() -> Any:
+    return import_module("quietloop.native.objects")
 
 
 def copy(target: Vector, source: Vector) -> None:

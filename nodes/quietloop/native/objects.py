@@ -67,7 +67,7 @@ def _entry(method: FunctionType, block: Block) -> Any:
     return compile_entry(method, result(block, *arguments))
 
 
-def _address(array: np.ndarray[Any, Any]) -> int:
+def _address(array: Any) -> int:
     """`array.ctypes.data`, but several times as quick."""
     return ctypes.addressof(_NO_BYTES.from_buffer(array))
 

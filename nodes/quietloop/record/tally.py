@@ -40,7 +40,7 @@ class Durations(Compiled):
     @interpreted
     def bins(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """For each bin in use, the mean of its times and the number of times up to and in it."""
-        used = self.counts.nonzero()
+        used = (self.counts > 0).nonzero()
         return self.sums[used] / self.counts[used], self.counts[used].cumsum()
 
 

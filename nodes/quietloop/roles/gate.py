@@ -42,7 +42,7 @@ class Gate(Compiled):
 
     def fault(self, now: int, message: Message) -> int:
         order, newest = (message.tick - message.stale, message.seq), (self.tick - self.stale, self.seq)
-        if message.tick > (now + CLOCK_ERROR) // self.period:
+        if message.tick * self.period > now + CLOCK_ERROR:
             return EARLY
         if order == newest:
             return DUPLICATE

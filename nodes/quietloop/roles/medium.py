@@ -13,6 +13,7 @@ from quietloop.roles.wiring import Wiring
 from quietloop.scenario.network import Channel
 
 NOTHING = -1
+_UNUSED = Channel(rate=1, slot=1)
 _WAITING = np.dtype([(name, "<i8") for name in ("since", "airtime", "queue", "loop", "link")])
 
 
@@ -25,7 +26,7 @@ class Medium(Compiled):
 
     def __init__(self, wiring: Wiring, tickets: int, lanes: int) -> None:
         scenario = wiring.scenario
-        channel = scenario.channel or Channel(rate=1)
+        channel = scenario.channel or _UNUSED
         self.log, self.limit = wiring.journal.log("channel"), channel.queue
         self.byte_time, self.overhead = 8e9 / channel.rate, channel.overhead
         self.is_fifo, self.is_tdma = channel.access == "fifo", channel.access == "tdma"

@@ -40,7 +40,7 @@ class Terminals(Compiled):
     def admit(self, now: int, message: Message) -> bool:
         """Whether an input is in order, timely and within the limits. If not, count it."""
         fault = -1
-        if message.tick > (now + CLOCK_ERROR) // self.period or message.age > (now + CLOCK_ERROR) // 1000:
+        if max(message.tick * self.period, 1000 * message.age) > now + CLOCK_ERROR:
             fault = EARLY
         elif message.kind != SAFE and (
             message.tick - message.stale < self.sample_tick

@@ -28,7 +28,7 @@ class Sensor(Compiled):
             self.overhear(now, message)
         elif message.lane != STATE:
             self.sender.acknowledge(message.seq)
-        elif message.tick > (now + CLOCK_ERROR) // self.period:
+        elif message.tick * self.period > now + CLOCK_ERROR:
             self.incidents.note(now, self.loop, EARLY, -1, 1)
         elif message.tick <= self.tick or now - message.tick * self.period > self.timeout:
             self.incidents.note(now, self.loop, DUPLICATE if message.tick == self.tick else LATE, -1, 1)
