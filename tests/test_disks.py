@@ -1,6 +1,7 @@
 """Disks that are really full or really read-only. Mounting them takes root on Linux."""
 
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -114,14 +115,44 @@ def test_a_run_that_lost_rows_is_not_ok_even_if_room_comes_back(mount):
     assert (summary["status"], quietloop.Run(disk).summary["status"]) == ("ok", "failed")
 
 
-@pytest.mark.parametrize("command", ["report", "export --to=csv", "export --to=mat", "export --to=parquet"])
-def test_a_report_or_an_export_that_does_not_fit_says_so_and_spares_the_record(mount, cli, command):
-    disk = small_disk(mount, 2000)
-    run = quietloop.run(clock="sim", out=disk / "run")
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def leave_room(disk, kilobytes):
     fill(disk)
+    os.truncate(disk / "ballast", (disk / "ballast").stat().st_size - 1024 * kilobytes)
+
+
+@pytest.mark.parametrize("is_repeat", [False, True])
+@pytest.mark.parametrize("command", ["report", "export --to=csv", "export --to=mat", "export --to=parquet"])
+def test_a_report_or_an_export_that_does_not_fit_fails_and_changes_no_file(mount, cli, command, is_repeat):
+    disk = small_disk(mount, 12_000)
+    run = quietloop.run(clock="sim", out=disk / "run")
+    if is_repeat:
+        assert cli(*command.split(), run.folder)[0] == 0
+    before = contents(run.folder)
+    leave_room(disk, 100)
     status, _, error = cli(*command.split(), run.folder)
-    assert (status in (1, 2), error.startswith("error: "), FULL in error) == (True, True, True)
-    assert len(quietloop.Run(run.folder).t) == 4000
+    assert (status, error.startswith("error: "), error.endswith(f": {FULL}\n")) == (1, True, True)
+    assert contents(run.folder) == before
+
+
+def test_an_export_whose_last_file_does_not_fit_leaves_none(mount, cli):
+    disk, run = small_disk(mount, 8000), quietloop.run(clock="sim")
+    leave_room(disk, sum(4 * math.ceil(path.stat().st_size / 4096) for path in quietloop.export(run)) - 4)
+    assert (cli("export", run.folder, "--out", disk / "export")[0], contents(disk / "export")) == (1, {})
+
+
+@pytest.mark.parametrize("kilobytes", [0, 4, 8])
+@pytest.mark.parametrize("command", ["sweep", "compare"])
+def test_a_study_without_room_for_its_first_files_is_taken_later(mount, cli, command, kilobytes):
+    leave_room(disk := small_disk(mount, 8000), kilobytes)
+    arguments = command, "--set=duration=0.1s", "--set=settle=0s", "--seeds=2", "--workers=1", "--out", disk / "study"
+    status, _, error = cli(*arguments)
+    assert (status, FULL in error) == (1, True)
+    (disk / "ballast").unlink()
+    assert cli(*arguments)[0] == 0
 
 
 def test_a_sweep_that_fills_the_disk_resumes_when_there_is_room(mount):

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pyarrow as pa
 
+from quietloop.analysis.files import Draft, replacing
 from quietloop.errors import InputError
 from quietloop.record.run import Columns, Run
 
@@ -27,11 +28,8 @@ def export(run: Run | str | Path, to: Format | str = "csv", out: str | Path | No
     folder = run.folder / "export" if out is None else Path(out)
     if out is not None and (taken := [path for name in _FILES if (path := folder / f"{name}.{to}").exists()]):
         raise InputError(f"{taken[0]}: exists, and nothing is ever overwritten; choose another folder")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        return list({"csv": _csv, "mat": _mat, "parquet": _parquet}[to](run, folder))
-    except OSError as error:
-        raise InputError(f"{folder}: cannot export here: {error.strerror or error}") from None
+    with replacing(folder, f"{folder}: cannot export here") as draft:
+        return [folder / name for name in {"csv": _csv, "mat": _mat, "parquet": _parquet}[to](run, draft)]
 
 
 def as_text(cell: Any) -> Any:
@@ -52,17 +50,17 @@ def _arrow(table: Columns) -> Any:
     return pa.table({name: pa.array(column, from_pandas=True) for name, column in table.items()})  # NaN is null.
 
 
-def _csv(run: Run, folder: Path) -> Iterator[Path]:
+def _csv(run: Run, draft: Draft) -> Iterator[str]:
     from pyarrow.csv import write_csv
 
     for name, table in _tables(run):
-        write_csv(_arrow({as_text(key): column for key, column in table.items()}), path := folder / f"{name}.csv")
-        yield path
+        write_csv(_arrow({as_text(key): column for key, column in table.items()}), draft(f"{name}.csv"))
+        yield f"{name}.csv"
     lists = {"units": [("column", "unit"), *run.units.items()], "summary": [("key", "value"), *_flat(run.summary)]}
     for name, rows in lists.items():
-        with (path := folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
+        with draft(f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows(map(as_text, row) for row in rows)
-        yield path
+        yield f"{name}.csv"
 
 
 def _flat(value: Any, *keys: object) -> Iterator[tuple[str, Any]]:
@@ -73,17 +71,17 @@ def _flat(value: Any, *keys: object) -> Iterator[tuple[str, Any]]:
         yield ".".join(map(str, keys)), value
 
 
-def _parquet(run: Run, folder: Path) -> Iterator[Path]:
+def _parquet(run: Run, draft: Draft) -> Iterator[str]:
     from pyarrow.parquet import write_table
 
     for name, columns in _tables(run):
         table = _arrow(columns)
         schema = pa.schema(field.with_metadata({"unit": run.units.get(field.name, "")}) for field in table.schema)
-        write_table(table.cast(schema), path := folder / f"{name}.parquet")
-        yield path
+        write_table(table.cast(schema), draft(f"{name}.parquet"))
+        yield f"{name}.parquet"
 
 
-def _mat(run: Run, folder: Path) -> Iterator[Path]:
+def _mat(run: Run, draft: Draft) -> Iterator[str]:
     from scipy.io import savemat
 
     variables, labels = dict[str, Any](), dict[str, Any]()
@@ -97,8 +95,9 @@ def _mat(run: Run, folder: Path) -> Iterator[Path]:
                 labels.setdefault(name, {})[key], column = coded.dictionary.to_pylist(), coded.indices.to_numpy() + 1
             columns[key] = column.astype(float, copy=False)
     content = _for_matlab(variables | {"labels": labels, "units": run.units, "summary": run.summary})
-    savemat(path := folder / "run.mat", content, long_field_names=True, oned_as="column")
-    yield path
+    with draft("run.mat").open("wb") as file:
+        savemat(file, content, long_field_names=True, oned_as="column")
+    yield "run.mat"
 
 
 def _for_matlab(value: Any) -> Any:

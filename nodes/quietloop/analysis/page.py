@@ -4,6 +4,7 @@ Every string that goes in is shown as text, in figures too, so callers never esc
 a figure's `hovertemplate` or `texttemplate`: keep users' text out of those, and refer to it as `%{text}`.
 """
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from quietloop.errors import InputError
+from quietloop.analysis.files import replacing
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLORS = BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
@@ -118,11 +119,9 @@ class Page:
 
     def save(self, path: str | Path) -> Path:
         path = Path(path)
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(self.html(), encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"{path}: cannot write the report: {error.strerror}") from None
+        file = Path(os.path.realpath(path))  # A link stays a link.
+        with replacing(file.parent, f"{path}: cannot write the report") as draft:
+            draft(file.name).write_text(self.html(), encoding="utf-8")
         return path
 
     def _add(self, block: str) -> Self:

@@ -16,7 +16,8 @@ from quietloop.analysis.compare.schemes import BASELINES, Baseline, Scheme, alte
 from quietloop.analysis.compare.search import HOLDS, LOST, Match, delay_margin, is_near, longest_delay
 from quietloop.analysis.compare.trials import Trials, settled_error
 from quietloop.analysis.cores import processes, worker_count
-from quietloop.errors import InputError, RunError
+from quietloop.analysis.files import replacing
+from quietloop.errors import InputError
 from quietloop.parts import catalog
 from quietloop.parts.own.files import pinned
 from quietloop.record.folder import new_folder
@@ -51,11 +52,9 @@ class Comparison:
         files = {f"{key}.toml": scenario.toml() for key, scenario in self.scenarios.items()}
         files["comparison.json"] = json.dumps(self.summary, indent=2, allow_nan=False) + "\n"
         files["report.html"] = report.page(self.summary, self.scenarios["scenario"]).html()
-        try:
+        with replacing(folder, f"cannot write the comparison in {folder}") as draft:
             for name, text in files.items():
-                (folder / name).write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise RunError(f"cannot write the comparison in {folder}: {error.strerror}") from None
+                draft(name).write_text(text, encoding="utf-8")
         return folder
 
 

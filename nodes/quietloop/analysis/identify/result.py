@@ -11,6 +11,7 @@ from quietloop.analysis.identify.flight import Flight
 from quietloop.analysis.identify.windows import WINDOW, Windows
 from quietloop.native import Matrix
 from quietloop.parts.plants.aero_linear import AeroLinear
+from quietloop.analysis.files import replacing
 from quietloop.record.folder import new_folder
 from quietloop.scenario import Scenario, load
 
@@ -88,7 +89,8 @@ class Identification:
         from quietloop.analysis.identify.report import report
 
         folder = new_folder(f"identify-{self.rig}", None if out is None else Path(out))
-        report(self).save(folder / "report.html")
-        (folder / "scenario.toml").write_text(self.toml(), encoding="utf-8")
-        (folder / "summary.json").write_text(json.dumps(self.summary, indent=2) + "\n", encoding="utf-8")
+        with replacing(folder, f"cannot write the fit in {folder}") as draft:
+            draft("report.html").write_text(report(self).html(), encoding="utf-8")
+            draft("scenario.toml").write_text(self.toml(), encoding="utf-8")
+            draft("summary.json").write_text(json.dumps(self.summary, indent=2) + "\n", encoding="utf-8")
         return folder

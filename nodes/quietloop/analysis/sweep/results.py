@@ -17,6 +17,7 @@ import tomli_w
 from filelock import FileLock, Timeout
 
 from quietloop.analysis.export import as_text
+from quietloop.analysis.files import replacing
 from quietloop.analysis.sweep.rows import Plan, Row
 from quietloop.errors import InputError, RunError
 from quietloop.record.folder import new_folder
@@ -55,8 +56,9 @@ def open_results(folder: Path, plan: Plan) -> Iterator[Results]:
         if not about.exists():
             new_folder("", folder)
             described = {"vary": plan.grid.vary, "seeds": plan.grid.seeds, "fingerprint": fingerprint}
-            about.write_text(json.dumps(described, indent=2, default=str) + "\n", encoding="utf-8")
-            (folder / "scenario.toml").write_text(tomli_w.dumps(plan.grid.base), encoding="utf-8")
+            with replacing(folder, f"cannot start the sweep in {folder}") as draft:
+                draft("scenario.toml").write_text(tomli_w.dumps(plan.grid.base), encoding="utf-8")
+                draft(about.name).write_text(json.dumps(described, indent=2, default=str) + "\n", encoding="utf-8")
         elif fingerprint.encode() not in about.read_bytes():
             raise InputError(
                 f"{folder}: holds a sweep of another scenario, other values, other seeds or another version, "
