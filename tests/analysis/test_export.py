@@ -45,6 +45,16 @@ def test_every_signal_of_every_loop_comes_back_exactly(cli, run, to):
             np.testing.assert_array_equal(column[exported["loop"] == loop], signal)
 
 
+@pytest.mark.parametrize("to", ["csv", "parquet"])
+def test_the_size_of_the_blocks_changes_no_table(run, monkeypatch, to):
+    def tables(out):
+        return [path.read_bytes() if to == "csv" else read_table(path) for path in quietloop.export(run, to, out)]
+
+    whole = tables("whole")
+    monkeypatch.setattr("quietloop.analysis.export.BLOCK_CELLS", 1000)
+    assert tables("blocks") == whole
+
+
 def test_a_formula_stays_text_in_csv(run):
     quietloop.export(run)
     assert {"key": "scenario", "value": f"'{FORMULA}"} in rows("summary")

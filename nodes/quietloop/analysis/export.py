@@ -3,19 +3,23 @@
 import csv
 import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from quietloop.analysis.files import Draft, replacing
 from quietloop.errors import InputError
-from quietloop.record.run import Columns, Run
+from quietloop.record.run import Run, Selection, Selections
 
 Format = Literal["csv", "mat", "parquet"]
 MAT_BYTES = 2**31
 """MATLAB reads no larger variable from this kind of file."""
+BLOCK_CELLS = 2**19
+"""A table is converted and written in blocks of about this many values."""
 
 
 def export(run: Run | str | Path, to: Format | str = "csv", out: str | Path | None = None) -> list[Path]:
@@ -41,25 +45,30 @@ _LOGS = ("messages", "inputs", "channel", "incidents")
 _FILES = ("signals", *_LOGS, "units", "summary", "run")
 
 
-def _tables(run: Run) -> Iterator[tuple[str, Columns]]:
-    yield "signals", run.signals | {"time": run.t.round(9)}
-    yield from ((name, table) for name in _LOGS if (table := run.table(name)))
+def _tables(run: Run) -> Iterator[tuple[str, Selections]]:
+    yield "signals", {**run.select("signals"), "time": run.t.round(9)}
+    yield from ((name, table) for name in _LOGS if (table := run.select(name)))
 
 
-def _arrow(table: Columns) -> Any:
-    return pa.table({name: pa.array(column, from_pandas=True) for name, column in table.items()})  # NaN is null.
+def _blocks(table: Selections) -> Iterator[Any]:
+    """Arrow tables, in which NaN is null. There is at least one."""
+    size = max(1, BLOCK_CELLS // len(table))
+    for start in range(0, max(1, len(table["time"])), size):
+        yield pa.table({key: pa.array(column[start : start + size], from_pandas=True) for key, column in table.items()})
 
 
 def _csv(run: Run, draft: Draft) -> Iterator[str]:
-    from pyarrow.csv import write_csv
+    from pyarrow.csv import WriteOptions, write_csv
 
     for name, table in _tables(run):
-        write_csv(_arrow({as_text(key): column for key, column in table.items()}), draft(f"{name}.csv"))
+        with draft(f"{name}.csv").open("wb") as file:
+            for block in _blocks({as_text(key): column for key, column in table.items()}):
+                write_csv(block, file, WriteOptions(include_header=not file.tell()))
         yield f"{name}.csv"
     lists = {"units": [("column", "unit"), *run.units.items()], "summary": [("key", "value"), *_flat(run.summary)]}
     for name, rows in lists.items():
-        with draft(f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(map(as_text, row) for row in rows)
+        with draft(f"{name}.csv").open("w", encoding="utf-8", newline="") as text:
+            csv.writer(text).writerows(map(as_text, row) for row in rows)
         yield f"{name}.csv"
 
 
@@ -72,13 +81,25 @@ def _flat(value: Any, *keys: object) -> Iterator[tuple[str, Any]]:
 
 
 def _parquet(run: Run, draft: Draft) -> Iterator[str]:
-    from pyarrow.parquet import write_table
+    from pyarrow.parquet import ParquetWriter
 
-    for name, columns in _tables(run):
-        table = _arrow(columns)
-        schema = pa.schema(field.with_metadata({"unit": run.units.get(field.name, "")}) for field in table.schema)
-        write_table(table.cast(schema), draft(f"{name}.parquet"))
+    for name, table in _tables(run):
+        first = next(blocks := _blocks(table))
+        schema = pa.schema(field.with_metadata({"unit": run.units.get(field.name, "")}) for field in first.schema)
+        with ParquetWriter(draft(f"{name}.parquet"), schema) as writer:
+            for block in chain([first], blocks):
+                writer.write_table(block.cast(schema))
         yield f"{name}.parquet"
+
+
+class _Doubles:
+    """A column that is converted only when SciPy comes to write it."""
+
+    def __init__(self, column: Selection | NDArray[Any]) -> None:
+        self._column = column
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> NDArray[np.float64]:
+        return self._column[:].astype(float, copy=False)
 
 
 def _mat(run: Run, draft: Draft) -> Iterator[str]:
@@ -90,10 +111,10 @@ def _mat(run: Run, draft: Draft) -> Iterator[str]:
             raise InputError(f"{run.folder}: its {name} are past MATLAB's 2 GB; use --to parquet, and parquetread")
         variables[name] = columns = {}
         for key, column in table.items():
-            if column.dtype == object:  # A cell array of a million words would take minutes to load.
-                coded = pa.array(column).dictionary_encode()
+            if column[:1].dtype == object:  # A cell array of a million words would take minutes to load.
+                coded = pa.array(column[:]).dictionary_encode()
                 labels.setdefault(name, {})[key], column = coded.dictionary.to_pylist(), coded.indices.to_numpy() + 1
-            columns[key] = column.astype(float, copy=False)
+            columns[key] = _Doubles(column)
     content = _for_matlab(variables | {"labels": labels, "units": run.units, "summary": run.summary})
     with draft("run.mat").open("wb") as file:
         savemat(file, content, long_field_names=True, oned_as="column")

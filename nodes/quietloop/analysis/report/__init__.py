@@ -33,13 +33,13 @@ def report(
         if out is not None:
             raise InputError(f"{run}: a comparison or a sweep writes its own report; copy its report.html")
         return Path(run) / "report.html"
-    run = run if isinstance(run, Run) else Run(run)
+    run = run if isinstance(run, Run) else Run(run, loop or 0)
     run = run.of_loop((run.loop or 0) if loop is None else loop)
     path = _destination(run, out)
     summary = run.summary
     page = Page(summary["scenario"], f"{overview.extent(summary)}, seed {summary['seed']}")
     _add_overview(page, run)
-    if run.arrow("plant").num_rows and (sections := Sections(run)).plant:
+    if (sections := Sections(run)).plant:
         _add_figures(page, sections, start, end)
     else:
         page.text("No tick was recorded, so there is nothing to draw.")
