@@ -58,6 +58,15 @@ def jacobian(function: Callable[[Vector], Vector], point: Vector) -> Matrix:
     return np.array([function(point + step) - function(point - step) for step in steps]).T / (2 * STEP)
 
 
+def zero_order_hold(A: Matrix, B: Matrix, period: float) -> tuple[Matrix, Matrix]:
+    """F and G such that x' = A x + B u, with u held, takes x to F x + G u in one period."""
+    from scipy.linalg import expm  # Every node loads this file, and only the controller's needs SciPy.
+
+    n, m = B.shape
+    held = expm(period * np.block([[A, B], [np.zeros((m, n + m))]]))
+    return held[:n, :n], held[:n, n:]
+
+
 def linearise(setup: Setup, outputs: Vector) -> Linear:
     """Find by Newton's method the state and input that hold `outputs` steady, and linearise there."""
     sizes = setup.model.signals().sizes()

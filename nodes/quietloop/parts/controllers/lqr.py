@@ -9,7 +9,7 @@ from quietloop.native import Matrix, Vector
 from quietloop.parts import Setup, State
 from quietloop.parts.controllers import Controller
 from quietloop.parts.feedback import Demand
-from quietloop.parts.linear import Linear, linearise, need_whole_state
+from quietloop.parts.linear import Linear, linearise, need_whole_state, zero_order_hold
 from quietloop.parts.units import PerInput, PerMeasurement, PerOutput, non_negative, positive
 
 
@@ -60,8 +60,7 @@ class Lqr(Controller):
         Q, R = linalg.block_diag(S.T * self.q @ S, np.diag(self.integral[integrated])), np.diag(self.r)
         try:
             if self.sampled:
-                held = linalg.expm(period * np.pad(np.hstack([A, B]), ((0, len(R)), (0, 0))))
-                A, B = np.hsplit(held[: len(A)], [len(A)])
+                A, B = zero_order_hold(A, B, period)
                 P = linalg.solve_discrete_are(A, B, Q, R)
                 gain = np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
             else:

@@ -9,7 +9,7 @@ from quietloop.native import Matrix, Vector, clip, copy
 from quietloop.parts import Setup, Signal, State
 from quietloop.parts.controllers import Controller
 from quietloop.parts.integrator import Integrator
-from quietloop.parts.linear import jacobian, linearise
+from quietloop.parts.linear import jacobian, linearise, zero_order_hold
 from quietloop.parts.settings import BadKey
 from quietloop.parts.units import NonNegative, PerInput, PerMeasurement, PerOutput, Positive, non_negative, positive
 
@@ -51,8 +51,6 @@ class Observer(Controller):
         return *estimates, *self.feedback.reported(_estimating(setup))
 
     def init(self, setup: Setup) -> State:
-        from scipy.linalg import expm
-
         inner, linear = _estimating(setup), linearise(setup, self.about)
         model, (n, m) = Integrator(setup.model, setup), linear.B.shape
         outputs, expected = np.zeros(setup.sizes["output"]), np.zeros(len(setup.model.signals().measurements))
@@ -63,7 +61,7 @@ class Observer(Controller):
 
         H = jacobian(measure, linear.x0)
         _check_detectable(linear.A, H)
-        F, G = np.hsplit(expm(setup.period * np.pad(np.hstack([linear.A, linear.B]), ((0, m), (0, 0))))[:n], [n])
+        F, G = zero_order_hold(linear.A, linear.B, setup.period)
         return State(
             feedback=inner.start(self.feedback), model=model, limit=np.full(m, setup.model.limit),
             F=F, H=H, Q=G * self.input_noise**2 @ G.T + setup.period * self.state_noise**2 * np.eye(n),

@@ -10,7 +10,7 @@ from quietloop.native.checkpoint import checkpoint
 from quietloop.parts import WHOLE, Setup, Signal, State
 from quietloop.parts.controllers import Controller
 from quietloop.parts.controllers.clinc import Clinc
-from quietloop.parts.plants import Plant
+from quietloop.parts.plants import UNDISTURBED, Plant
 from quietloop.parts.players.plan import Plan
 from quietloop.parts.prediction.belief import Dynamics, Layout, lay_out
 from quietloop.parts.prediction.plans import PLAYING, PROBE, Playlist, basis, count_knots
@@ -65,8 +65,7 @@ class Predictive(Controller):
             raise BadKey("model", problem)
 
     def layout(self, setup: Setup) -> Layout:
-        exact = {"disturbance": None, "noise": 0.0, "nudge": 0.0}
-        model = setup.model if self.model is None else self.model.model_copy(update=exact)
+        model = setup.model if self.model is None else self.model.model_copy(update=UNDISTURBED)
         return lay_out(model, setup, learns=self.uncertainty > 0)
 
     def resolution(self) -> float:

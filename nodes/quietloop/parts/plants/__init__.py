@@ -16,6 +16,9 @@ from quietloop.parts.units import Interval, Per, PerMeasurement, PerState, non_n
 InputLimit = Annotated[Any, numbers(infinite=True), positive, Per("input")]
 StateLimit = Annotated[Any, numbers(infinite=True), positive, Per("state")]
 
+UNDISTURBED: dict[str, Any] = {"disturbance": None, "noise": 0.0, "nudge": 0.0}
+"""The settings that turn a plant into a model, on which nothing unforeseen acts."""
+
 
 class Signals(NamedTuple):
     """The names and units of a plant's signals."""
@@ -91,7 +94,7 @@ class Plant(Part):
     def nominal(self) -> "Plant":
         """The model that a controller may know. Its first states are this plant's measurements."""
         exact = {"model_error": 0.0} if "model_error" in type(self).model_fields else {}
-        return self.model_copy(update={"disturbance": None, "noise": 0.0, "nudge": 0.0, **exact})
+        return self.model_copy(update=UNDISTURBED | exact)
 
     def written_states(self) -> Matrix:
         """For a nominal model: the states in which the user wrote the plant, and gives gains, in terms of its own."""

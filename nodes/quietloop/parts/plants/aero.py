@@ -9,7 +9,7 @@ from pydantic import Field
 from quietloop.native import Vector
 from quietloop.parts import Setup, Signal, State
 from quietloop.parts.encoders import Encoders
-from quietloop.parts.plants import Signals, StateLimit
+from quietloop.parts.plants import UNDISTURBED, Signals, StateLimit
 from quietloop.parts.plants.aero_linear import AeroLinear
 from quietloop.parts.plants.helicopter import STATES
 from quietloop.parts.units import NonNegative, Number, PerOutput, Positive, Seconds, Share, positive
@@ -57,7 +57,7 @@ class Aero(AeroLinear):
         shared = {key: getattr(self, key) for key in AeroLinear.model_fields}
         for key in ("initial", "safe_range", "bound"):
             shared[key] = shared[key][: len(STATES)] if np.ndim(shared[key]) else shared[key]
-        return AeroLinear(**shared | {"disturbance": None, "noise": 0, "nudge": 0})
+        return AeroLinear(**shared | UNDISTURBED)
 
     def encoders(self) -> Encoders:
         return Encoders(np.full(2, self.counts_per_turn), self.rate_bandwidth, self.rate_damping)
