@@ -15,7 +15,7 @@ from quietloop.runners.address import LOCAL, Address, credentials
 from quietloop.runners.broker import private_brokers
 from quietloop.runners.notices import Confirmation, Injection, Manifest
 from quietloop.runners.peers import HEARTBEAT
-from quietloop.scenario.loading import Layer, explain
+from quietloop.scenario.explaining import Layer, explain
 from quietloop.scenario.network import Change
 
 ANSWER = 3.0

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from quietloop.parts.units import nanoseconds
 from quietloop.roles.conditions import epochs
 from quietloop.runners.notices import Confirmation, Injection
-from quietloop.scenario.loading import Layer, explain
+from quietloop.scenario.explaining import Layer, explain
 from quietloop.scenario.model import MAX_CHANGES
 from quietloop.scenario.network import LINKS, Change
 

@@ -1,19 +1,16 @@
-"""From files and overrides to a validated scenario, or to one clear message."""
+"""From files and overrides to a validated scenario."""
 
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from pydantic import ValidationError
+from typing import Any
 
 from quietloop.errors import InputError
 from quietloop.parts import Part, catalog, systems
-from quietloop.parts.own import blame
-from quietloop.parts.settings import BadKey, suggest
+from quietloop.parts.settings import suggest
+from quietloop.scenario.explaining import Layer, explaining
 from quietloop.scenario.model import Scenario, Sending
 
 DEFAULT = "adet"
@@ -25,12 +22,6 @@ _PACKAGE = Path(__file__).parents[1]
 BUNDLED = next(path for path in (_PACKAGE / "bundled", _PACKAGE.parents[1] / "scenarios") if path.is_dir())
 
 Table = dict[str, Any]
-
-
-class Layer(NamedTuple):
-    source: str
-    table: Table
-
 
 _SENDING = {"quantizer": {"kind": "none"}, "trigger": {"kind": "periodic"}}
 _KINDS = {
@@ -62,7 +53,7 @@ def load(source: str | Path | Scenario | Table = DEFAULT, overrides: Mapping[str
     table: Table = _KINDS
     for layer in layers:
         table = _merged(table, layer.table)
-    with _explaining(layers):
+    with explaining(layers):
         return Scenario(**table)
 
 
@@ -75,20 +66,8 @@ class Variants:
     def load(self, overrides: Mapping[str, Any]) -> Scenario:
         changes = _anchored(_nested(overrides), Path.cwd())
         table = _merged(self._table, changes)
-        with _explaining([Layer(self._base.name, self._table), Layer("--vary", changes)]):
+        with explaining([Layer(self._base.name, self._table), Layer("--vary", changes)]):
             return self._base.but(**{key: table[key] for key in changes})
-
-
-@contextmanager
-def _explaining(layers: list[Layer]) -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise InputError(explain(error, layers)) from None
-    except Exception as error:
-        if (message := blame.trace(error)) is None:
-            raise
-        raise InputError(message) from error
 
 
 def parse_overrides(assignments: Iterable[str]) -> Table:
@@ -223,38 +202,3 @@ def _merged(base: Table, over: Table) -> Table:
             value = {"kind": value}
         merged[key] = _merged(below, value) if isinstance(below, dict) and isinstance(value, dict) else value
     return merged
-
-
-def explain(error: ValidationError, layers: list[Layer]) -> str:
-    """The first fault: the source that set it, the key, the value and the way out."""
-    fault = error.errors()[0]
-    cause = fault.get("ctx", {}).get("error")
-    path = [key for key in fault["loc"] if key != "law"]
-    path += cause.key.split(".") if isinstance(cause, BadKey) else []
-    problem = str(cause) if cause else fault["msg"].replace("Input should be", "must be")
-    if cause and not isinstance(cause, BadKey):
-        problem = blame.trace(cause) or problem
-    problem = {
-        "missing": "is required",
-        "model_type": "expected a table",
-        "tuple_type": "expected a list",
-    }.get(fault["type"], problem)
-    source, value = layers[0].source if len(layers) == 1 else layers[-2].source, None
-    for layer in layers:
-        if (found := _lookup(layer.table, path)) is not None:
-            source, value = layer.source, found
-    is_shown = value is not None and not isinstance(value, dict) and not problem.startswith("unknown key")
-    is_shown = is_shown and not catalog.own_kinds(value)  # The problem names the file.
-    shown = f" = {json.dumps(value, ensure_ascii=False, default=str)[:80]}" if is_shown else ""
-    return ": ".join(filter(None, [source, ".".join(map(str, path)) + shown, problem]))
-
-
-def _lookup(table: Any, path: list[str | int]) -> Any:
-    for key in path:
-        if isinstance(table, str) and key == "kind":
-            return table
-        try:
-            table = table[key]
-        except (LookupError, TypeError):
-            return None
-    return table

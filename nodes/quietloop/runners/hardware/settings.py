@@ -15,7 +15,8 @@ from quietloop.runners.hardware.keeper import KeptDriver
 from quietloop.runners.hardware.quanser import NoWatchdogError, QuanserDriver
 from quietloop.runners.hardware.serial_line import SerialDriver
 from quietloop.scenario import Scenario
-from quietloop.scenario.loading import Layer, explain, read_table
+from quietloop.scenario.explaining import Layer, explain
+from quietloop.scenario.loading import read_table
 
 
 class Card(NamedTuple):
