@@ -29,6 +29,9 @@ SAVED_AS = {
     "capitals": CLEAN.upper(),
     "units row": CLEAN.replace("time_s,delay (ms)", "time,delay\ns,[ms]"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
+    "line break in a name": CLEAN.replace("delay (ms)", '"delay\n(ms)"'),
+    "line breaks in notes": CLEAN.replace("\n", ',"a ""gust"",\n\n# after 3 s","and\nmore"\n'),
+    "ditto marks": 'time_s,delay (ms),note\n0,12.5,calm\n0.5,-3,"\n1,14.25,"\n1.5,8,windy\n',
     "typographic minus": CLEAN.replace("-", "\u2212"),
 }
 
@@ -114,6 +117,8 @@ def test_gaps_are_nan_only_where_allowed():
         ("a;b\n1,5;1.234\n2,5;987\n", "may mark decimals or thousands"),
         ("a,b\n1,2\n\n3,4,5\n6,7\n", "line 4: .* has 3 cells where other rows have 2"),
         ("a,b\n1,about 2\n3,4\n5,6\n7,8\n", 'line 2: column "b" holds "about 2"'),
+        ('a,b,c\n1,2,"x\ny"\n3,4,z\n5,six,z\n7,8,z\n', 'line 5: column "b" holds "six"'),
+        ("a,b,c\n" + "1,2,z\n" * 3 + '3,4,"x\n9"\n5,6,z\n', "line 6: .* a quoted cell runs over several lines"),
         ("a,b\n1,2\n3,inf\n5,6\n", 'line 3: column "b" holds "inf"'),
     ],
 )

@@ -16,6 +16,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,7 @@ _MISSING = {"", "-", "*", "nan", "na", "n/a", "#n/a", "null", "none", "lost", "t
 _NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+_QUOTED = re.compile(r'(?<![^,;\t\n]) *"((?:[^"]++|"")*+)" *(?![^,;\t\n])')  # a whole cell
 _PREAMBLE = 500  # lines in which the first row of numbers is looked for
 
 
@@ -76,7 +78,7 @@ class Table:
 
     def __init__(self, text: str, path: Path) -> None:
         self.path = path
-        self._lines = text.split("\n")
+        self._lines = _lines(text)
         if max(map(len, self._lines)) > 50 * MAX_COLUMNS:
             raise InputError(f"{path}: a line is too long for a table; put each sample on a row of its own")
         filled = [i for i, line in enumerate(self._lines) if line.strip(' \t,;"')]
@@ -174,6 +176,9 @@ class Table:
     def _row(self, row: int) -> list[str]:
         line = self._lines[self._rows[row]]
         if (cells := self._cells(line)) is None:
+            if line.count('"') % 2:
+                problem = "a quote is unmatched, or a quoted cell runs over several lines"
+                raise self.error(row, f"{problem}; remove the quote or the line break: {line[:60]}")
             count = len(_split(line, self._separator))
             raise self.error(row, f'"{line[:60]}" has {count} cells where other rows have {self._width}')
         return cells
@@ -214,6 +219,21 @@ class Table:
             units = [cell.strip("()[]-") for cell in rows[1]]
             return [f"{name} ({unit})" if unit else name for name, unit in zip(rows[0], units, strict=True)]
         return rows[-1] if rows else [""] * self._width
+
+
+def _lines(text: str) -> list[str]:
+    """A row that line breaks in quoted cells have spread out is gathered on its first line. The rest are left empty.
+
+    Not so if such a cell would hold a number between separators: its quotes may be stray ones, with rows between.
+    """
+    lines = text.split("\n")
+    unmatched = [i for i, line in enumerate(lines) if line.count('"') % 2] if '"' in text else []
+    for first, last in pairwise(unmatched):
+        row = "\n".join(lines[first : last + 1])
+        pieces = (piece for cell in _QUOTED.findall(row) if "\n" in cell for piece in re.split(r"[,;\t\n]", cell))
+        if '"' not in _QUOTED.sub("", row) and not any(_NUMBER.fullmatch(piece.strip(' "')) for piece in pieces):
+            lines[first : last + 1] = [row.replace("\n", " "), *[""] * (last - first)]
+    return lines
 
 
 def _split(line: str, separator: str | None) -> list[str]:
