@@ -172,11 +172,14 @@ class Run:
         for key in (name, only), (name, None):
             if key in self._tables:
                 return self._tables[key]
-        batches = []
+        batches, options = [], pa.ipc.IpcReadOptions(use_threads=False)  # Threads cost more than they save here.
         segments = [path for path in (self.folder / name).glob("*.arrows") if path.stem.isdecimal()]
         for segment in sorted(segments, key=lambda path: int(path.stem)):
             # A killed run's last batch may be cut short, and an endless run drops segments as we read.
-            with suppress(pa.ArrowInvalid, OSError), pa.ipc.open_stream(pa.OSFile(str(segment))) as stream:
+            with (
+                suppress(pa.ArrowInvalid, OSError),
+                pa.ipc.open_stream(pa.OSFile(str(segment)), options=options) as stream,
+            ):
                 for batch in stream:
                     batches.append(batch if only is None else batch.take(np.flatnonzero(_belong(batch, only))))
         self._tables[name, only] = table = pa.Table.from_batches(batches) if batches else pa.table({})
