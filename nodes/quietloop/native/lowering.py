@@ -4,6 +4,7 @@ A block is a row of 8-byte words. A number or a reference takes one word; an arr
 its shape. Python owns all of this memory, so compiled code counts no references.
 """
 
+import re
 from functools import cache
 from typing import Any, get_args, get_type_hints
 
@@ -24,6 +25,9 @@ from quietloop.native.compiler import compile_inner
 WORD = ir.IntType(64)
 SCALARS = {float: types.float64, int: types.int64, bool: types.boolean, type(None): types.none}
 
+SHORT_LOOPS = re.compile(r"quietloop\.(roles|record|parts\.(integrator|players|quantizers|references|triggers))\b")
+"""These modules loop over a few signals, and are quicker if LLVM neither unrolls nor vectorises."""
+
 OWNERS: dict[str, type] = {}
 """The class behind each `Block`. It is kept apart because Numba pickles types into its cache."""
 
@@ -37,7 +41,6 @@ class Block(types.Type):
 
     def __init__(self, name: str, fields: dict[str, tuple[Any, int]], virtual: bool) -> None:
         self.fields, self.virtual = fields, virtual
-        self.has_fixed_sizes = any(isinstance(kind, types.Literal) for kind, _ in fields.values())
         super().__init__(name)
 
 
@@ -119,8 +122,8 @@ def _constant(builder: Any, pointer: Any) -> Any:
 
 @lower_getattr_generic(Block)
 def _get(context: Any, builder: Any, block: Block, value: Any, name: str) -> Any:
-    if not any(getattr(argument, "has_fixed_sizes", False) for argument in context.fndesc.argtypes):
-        builder.function.attributes.add("optsize")  # Loops over a few signals only lose by being unrolled blind.
+    if SHORT_LOOPS.match(context.fndesc.modname):
+        builder.function.attributes.add("optsize")
     if name not in block.fields:
         return value
     kind, index = block.fields[name]
