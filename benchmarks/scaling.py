@@ -125,9 +125,9 @@ def cases() -> Iterator[tuple[str, Callable[[int], Work]]]:
 
 
 def cpu_seconds(call: Callable[[], object]) -> float:
-    """The least of as many tries as fit in half a second."""
+    """The least of up to five tries in three seconds. A first try also pays the system for fresh memory."""
     tries = list[float]()
-    while sum(tries) < 0.5 and len(tries) < 5:
+    while sum(tries) < 3 and len(tries) < 5:
         began = time.process_time()
         call()
         tries.append(time.process_time() - began)
