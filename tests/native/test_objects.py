@@ -2,11 +2,15 @@ import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
 from numba.core.errors import TypingError
 
+import quietloop
 from quietloop.native import Compiled, Vector, bind, contract
 from quietloop.parts import State
+from quietloop.parts.controllers.clinc import Clinc
+from quietloop.runners.sim import simulate
 
 
 class Gain:
@@ -77,3 +81,18 @@ def test_stored_code_is_reused_until_a_function_that_it_calls_is_edited(tmp_path
         return int(done.stdout), "Compiling" in done.stderr
 
     assert [run(1), run(1), run(22)] == [(1, True), (1, False), (22, True)]
+
+
+class Wasteful(Clinc):
+    compiled = True
+
+    def grow(self, state, x):
+        return np.ones(1000)
+
+
+def test_an_array_that_a_users_method_returns_to_one_of_ours_is_freed():
+    scenario = quietloop.load("adet", {"controller.kind": Wasteful, "duration": 200})
+    simulate(scenario.but(duration=1))
+    before = psutil.Process().memory_info().rss
+    simulate(scenario)  # 320 MB of arrays.
+    assert psutil.Process().memory_info().rss < before + 50e6

@@ -55,9 +55,12 @@ def test_messages_of_any_size_arrive_whole_in_order_and_one_for_each_poll(broker
     for payload in sent:
         connection.publish("topic", payload)
     connection.cork(False)
+    was_read_ahead = False
     for _ in range(20_000):
         before = len(heard)
         connection.poll(0.01 * (before < len(sent)))
         assert len(heard) <= before + 1
+        was_read_ahead |= bool(connection._client.unread)
     connection.close()
     assert heard == sent
+    assert was_read_ahead, "paho no longer reads through the method that we override"

@@ -1,5 +1,6 @@
 import json
 import signal
+from collections import Counter
 
 import psutil
 import pytest
@@ -44,10 +45,9 @@ def test_a_signal_ends_the_run_and_keeps_all_of_it(running, number):
 
 
 @FORKED_AND_APART
-def test_a_killed_run_keeps_its_record_and_only_bundled_parts_share_a_core(running, tmp_path, request):
+def test_a_killed_run_keeps_its_record_and_only_bundled_parts_are_forked(running, tmp_path, request):
     process, children = running
-    cores = {core for role in ROLES for core in children[role].cpu_affinity()}
-    assert len(cores) == (1 if "forked" in request.node.name else len(psutil.Process().cpu_affinity()))
+    assert {children[role].ppid() == process.pid for role in ROLES} == {request.node.name.endswith("[apart]")}
     before = ticks_recorded(tmp_path / "out")
     process.kill()
     run = quietloop.Run("out")
@@ -72,6 +72,26 @@ def test_a_crash_fails_the_run_and_is_named(running, victim, name):
     assert (process.returncode, json.loads(out)["status"]) == (1, "failed")
     assert f"the {name} stopped: killed by SIGKILL" in err
     assert len(quietloop.Run("out")["pitch"]) > 100
+
+
+def test_a_node_that_is_asked_to_stop_alone_is_named(running):
+    process, children = running
+    children["sensor"].terminate()
+    assert "the sensor stopped: ended by a signal" in process.communicate()[1]
+
+
+def test_a_late_node_counts_each_missed_tick_once(running, tmp_path):
+    process, children = running
+    children["sensor"].suspend()
+    frozen_at = ticks_recorded(tmp_path / "out")
+    eventually(lambda: ticks_recorded(tmp_path / "out") > frozen_at + 100)
+    children["sensor"].resume()
+    eventually(lambda: ticks_recorded(tmp_path / "out") > frozen_at + 300)
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    incidents = quietloop.Run("out").table("incidents")
+    missed = Counter(incidents["time"][incidents["incident"] == "missed_tick"])
+    assert 1 <= max(missed.values()) <= len(ROLES)
 
 
 def test_ctrl_c_ends_an_endless_simulation(spawn, tmp_path):

@@ -73,6 +73,13 @@ def copy(target: Vector, source: Vector) -> None:
         target[i] = source[i]
 
 
+def differs(one: Vector, other: Vector) -> bool:
+    differs = False
+    for i in range(len(one)):
+        differs |= one[i] != other[i]
+    return differs
+
+
 def blocks(rows: int, length: int) -> Matrix:
     """Zeros, in rows of at least `length` that are whole BLOCKs, each of which fills one cache line."""
     length = (length + BLOCK - 1) & -BLOCK

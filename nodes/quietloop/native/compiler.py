@@ -91,15 +91,15 @@ def _is_ours(function: FunctionType) -> bool:
     return function.__module__.startswith("quietloop.")
 
 
-def _options(function: FunctionType) -> dict[str, Any]:
+def _options(function: FunctionType, this: Any = None) -> dict[str, Any]:
     # Division by zero gives infinity, which ends a run as diverged. Users' indices are checked.
-    # Our own code allocates nothing, so it need not count references.
+    # The methods of our own classes allocate nothing, so they need not count references.
     return {
         "error_model": "numpy",
         "boundscheck": not _is_ours(function),
         "no_cfunc_wrapper": True,
         "forceinline": True,
-        "_nrt": not _is_ours(function) or function.__name__ == "call_python",
+        "_nrt": not getattr(this, "is_ours", False),
     }
 
 
@@ -112,14 +112,14 @@ def _allow_calls(function: FunctionType) -> None:
 @cache
 def compile_inner(function: FunctionType, arguments: tuple[Any, ...]) -> Any:
     """Compile a method that other compiled code calls directly. It is stored with its caller."""
-    dispatcher = numba.njit(arguments, no_cpython_wrapper=True, **_options(function))(function)
+    dispatcher = numba.njit(arguments, no_cpython_wrapper=True, **_options(function, arguments[0]))(function)
     return dispatcher.overloads[arguments]
 
 
 @cache
 def compile_entry(function: FunctionType, signature: Any) -> Any:
     """Compile, or load from disk, a function that Python calls or whose address is taken."""
-    dispatcher = numba.njit(**_options(function))(function)
+    dispatcher = numba.njit(**_options(function, signature.args[0]))(function)
     context = dispatcher.targetctx
     platform = numba.__version__, sys.version, context.codegen().magic_tuple()
     path = STORE / f"{function.__name__}-{fingerprint([function], repr((signature, platform)))}"

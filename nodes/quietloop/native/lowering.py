@@ -39,8 +39,8 @@ class Block(types.Type):
     and `NAME:self`.
     """
 
-    def __init__(self, name: str, fields: dict[str, tuple[Any, int]], virtual: bool) -> None:
-        self.fields, self.virtual = fields, virtual
+    def __init__(self, name: str, fields: dict[str, tuple[Any, int]], virtual: bool, is_ours: bool) -> None:
+        self.fields, self.virtual, self.is_ours = fields, virtual, is_ours
         super().__init__(name)
 
 

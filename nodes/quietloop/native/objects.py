@@ -108,18 +108,18 @@ def _code(kind: Any) -> str:
 @cache
 def _block(owner: type, kinds: tuple[tuple[str, Any], ...], virtual: bool) -> tuple[Block, struct.Struct, Any]:
     """The block's type, the format of all its words, and each field's format and offset."""
-    fields, layout = {}, ""
+    fields, layout, is_ours = {}, "", owner.__module__.startswith("quietloop.")
     for name, kind in kinds:
         fields[name] = (_numba_type(kind), struct.calcsize(layout) // 8)
         layout += _code(fields[name][0])
     if virtual:
         mark = fingerprint([], repr((fields, [annotated(method) for method in _contract(owner).values()])))
     else:
-        mark = fingerprint(_methods(owner), repr(fields))
+        mark = fingerprint(_methods(owner), repr((fields, is_ours)))
     name = f"{owner.__name__}_{mark}"
     OWNERS[name] = owner
     formats = {field: (struct.Struct(_code(kind)), 8 * index) for field, (kind, index) in fields.items()}
-    return Block(name, fields, virtual), struct.Struct(layout), formats
+    return Block(name, fields, virtual, is_ours), struct.Struct(layout), formats
 
 
 def _methods(owner: type) -> list[FunctionType]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from quietloop.errors import InputError
-from quietloop.native import Compiled, Fixed, Vector
+from quietloop.native import Compiled, Fixed, Vector, copy, differs
 from quietloop.parts import Setup
 
 
@@ -25,16 +25,13 @@ class Affine(Compiled):
         self.F, self.u = np.zeros((2, n))
         self.G, self.reduced = np.zeros((2, n, n))
         self.dx, self.x = np.zeros(2 * n), np.full(2 * n, np.nan)
-        self.is_autonomous = vars(type(setup.model)).get("autonomous", False)  # A subclass may bring time in.
+        self.is_autonomous = vars(type(setup.model)).get("autonomous", False)
 
     def evaluate(self, t: float, x: Vector) -> None:
         n, u, dx = self.axes, self.u, self.dx
-        is_same = self.is_autonomous
-        for k in range(2 * n):
-            is_same &= x[k] == self.x[k]
-            self.x[k] = x[k]
-        if is_same:  # As on every tick without a new sample.
+        if self.is_autonomous and not differs(self.x, x):  # As on every tick without a new sample.
             return
+        copy(self.x, x[: 2 * n])
         self.model.derivative(t, x, u, dx)
         for i in range(n):
             self.F[i] = dx[n + i]

@@ -30,22 +30,27 @@ class Integrator(Compiled):
         h = span / steps
         for step in range(steps):
             start = t + step * h
+            self.disturb(start)
             self.slope(start, x, u, k1)
             for i in range(len(x)):
                 probe[i] = x[i] + h / 2 * k1[i]
+            self.disturb(start + h / 2)
             self.slope(start + h / 2, probe, u, k2)
             for i in range(len(x)):
                 probe[i] = x[i] + h / 2 * k2[i]
             self.slope(start + h / 2, probe, u, k3)
             for i in range(len(x)):
                 probe[i] = x[i] + h * k3[i]
+            self.disturb(start + h)
             self.slope(start + h, probe, u, k4)
             for i in range(len(x)):
                 x[i] += h / 6 * (k1[i] + 2 * k2[i] + 2 * k3[i] + k4[i])
 
-    def slope(self, t: float, x: Vector, u: Vector, dx: Vector) -> None:
-        self.plant.derivative(t, x, u, dx)
+    def disturb(self, t: float) -> None:
         if len(self.disturbed):
             self.disturbance.at(t, self.d)
-            for j in range(len(self.disturbed)):
-                dx[self.disturbed[j]] += self.d[0, j]
+
+    def slope(self, t: float, x: Vector, u: Vector, dx: Vector) -> None:
+        self.plant.derivative(t, x, u, dx)
+        for j in range(len(self.disturbed)):
+            dx[self.disturbed[j]] += self.d[0, j]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quietloop.native import BLOCK, Compiled, Fixed, Matrix, Vector, blocks
+from quietloop.native import BLOCK, Compiled, Fixed, Matrix, Vector, blocks, copy, differs
 
 
 class Network(Compiled):
@@ -26,12 +26,9 @@ class Network(Compiled):
 
     def activate(self, x: Vector) -> None:
         """Set `phi`, and `distances` to the exponents."""
-        is_same = self.active == self.nodes
-        for k in range(self.inputs):
-            is_same &= x[k] == self.x[k]
-            self.x[k] = x[k]
-        if is_same:  # As on every tick without a new sample.
+        if self.active == self.nodes and not differs(self.x, x):  # As on every tick without a new sample.
             return
+        copy(self.x, x[: self.inputs])
         self.active = self.nodes
         for i in range(self.nodes):
             distance = 0.0

@@ -38,7 +38,7 @@ def summarize(scenario: Scenario, tally: Tally, clock: str, status: Status, reas
         "period": scenario.period,
         "duration": spanned * scenario.period_ns / 1e9,
         "ticks": ticks,
-        "missed_ticks": int(tally.incidents[MISSED_TICK].sum()),
+        "missed_ticks": min(int(tally.incidents[MISSED_TICK].sum()), spanned),  # Nodes count on past the end.
         "failsafe_ticks": tally.failsafe_ticks,
         "saturated_ticks": tally.saturated_ticks,
         "unsafe_ticks": tally.unsafe_ticks,

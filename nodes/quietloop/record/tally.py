@@ -40,7 +40,7 @@ class Durations(Compiled):
     @interpreted
     def bins(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """For each bin in use, the mean of its times and the number of times up to and in it."""
-        used = (self.counts > 0).nonzero()
+        used = (self.counts > 0).nonzero()  # Much quicker than on the floats themselves.
         return self.sums[used] / self.counts[used], self.counts[used].cumsum()
 
 
@@ -71,11 +71,7 @@ class Tally(Compiled):
 
     def __init__(self, scenario: Scenario) -> None:
         sizes, loops = scenario.setup.sizes, scenario.loops
-        self.period, self.settle, self.states = (
-            scenario.period_ns,
-            nanoseconds(scenario.settle),
-            sizes["state"],
-        )
+        self.period, self.settle, self.states = scenario.period_ns, nanoseconds(scenario.settle), sizes["state"]
         self.ticks, self.settled_ticks = np.zeros((2, loops), np.int64)
         self.squares, self.settled_squares, self.peak, self.settled_peak = np.zeros((4, loops, sizes["output"]))
         self.effort, self.digests = np.zeros((loops, sizes["input"])), np.zeros(loops, np.uint64)

@@ -36,10 +36,7 @@ class Network(Compiled):
 
         tickets = 2**15 + 2**10 * scenario.loops  # Only those in use take memory.
         self.widths = np.array([len(channels) for channels in scenario.channels])
-        self.letters, self.values = (
-            np.empty(tickets, HEADS["messages"]),
-            np.empty((tickets, max(self.widths))),
-        )
+        self.letters, self.values = np.empty(tickets, HEADS["messages"]), np.empty((tickets, max(self.widths)))
         self.free, self.free_count, self.used = np.empty(tickets, np.int64), 0, 1
         self.is_shared, self.medium = scenario.channel is not None, Medium(wiring, tickets, self.lanes)
         self.flying = Agenda(tickets)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quietloop.native import Compiled, Vector, copy
+from quietloop.native import Compiled, Vector, copy, differs
 from quietloop.parts.integrator import Integrator
 from quietloop.parts.streams import Streams
 from quietloop.parts.units import nanoseconds
@@ -24,11 +24,7 @@ class Terminals(Compiled):
         scenario, setup, journal = wiring.scenario, wiring.setup(loop), wiring.journal
         plant = scenario.plant.sized(setup.sizes)
         self.port, self.loop, self.period = wiring.port, loop, scenario.period_ns
-        self.ticks, self.inputs, self.incidents = (
-            journal.log("plant"),
-            journal.log("inputs"),
-            journal.incidents,
-        )
+        self.ticks, self.inputs, self.incidents = journal.log("plant"), journal.log("inputs"), journal.incidents
         self.limit, self.safe_range = plant["limit"], plant["safe_range"]
         self.safe_input = np.clip(scenario.actuator.sized(setup.sizes)["safe_input"], -self.limit, self.limit)
         self.silence = nanoseconds(max(INPUT_SILENCE, 5 * scenario.period))
@@ -54,12 +50,6 @@ class Terminals(Compiled):
             self.incidents.note(now, self.loop, fault, -1, 1)
         return fault < 0
 
-    def differs(self, u: Vector) -> bool:
-        differs = False
-        for i in range(len(u)):
-            differs |= u[i] != self.u[i]
-        return differs
-
     def apply(self, now: int, message: Message) -> None:
         """Put an admitted input in force. The loop's latency is measured here, on the plant's own clock."""
         is_answer = message.tick > self.sample_tick and message.stale == 0 and message.kind != SAFE
@@ -70,7 +60,7 @@ class Terminals(Compiled):
 
     def set(self, now: int, u: Vector, safe: bool, latency: int) -> None:
         failsafe = safe and self.command_tick >= 0  # Waiting for the first command is no failure.
-        if latency >= 0 or failsafe != self.failsafe or self.differs(u):
+        if latency >= 0 or failsafe != self.failsafe or differs(u, self.u):
             copy(self.u, u)
             self.failsafe = failsafe
             head = self.inputs.add(now, self.loop)
@@ -122,7 +112,7 @@ class SimulatedPlant(Compiled):
 
     def receive(self, now: int, message: Message) -> None:
         if self.wake != FINISHED and self.terminals.admit(now, message):
-            if self.terminals.differs(message.values):
+            if differs(message.values, self.terminals.u):
                 self.advance(min(now, self.wake))
             self.terminals.apply(now, message)
 

@@ -11,7 +11,6 @@ import time
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 log = logging.getLogger("quietloop.nodes")
 
@@ -22,7 +21,7 @@ BLAME = "failed: "
 class Child:
     """A Python module in a session of its own, out of reach of Ctrl-C. It stops when its input closes."""
 
-    def __init__(self, name: str, *arguments: str, core: int | None = None) -> None:
+    def __init__(self, name: str, *arguments: str) -> None:
         self.name, self._said, self._status = name, deque[str](maxlen=20), 0
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", *arguments],
@@ -40,9 +39,6 @@ class Child:
             errors="replace",
             start_new_session=True,
         )
-        if core is not None:
-            with suppress(OSError):
-                os.sched_setaffinity(self.process.pid, [core])
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -77,11 +73,6 @@ class Child:
             else:
                 os.killpg(self.process.pid, signal.SIGKILL)  # With whatever it started.
         self.process.wait()
-
-
-def present_core() -> int:
-    """On Linux, the core that this process is on. The scheduler chose it for having room."""
-    return int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[36])
 
 
 def stop_all(children: Iterable[Child], grace: float = 2.0) -> None:

@@ -9,6 +9,7 @@ import gc
 import multiprocessing
 import os
 import sys
+import traceback
 from contextlib import suppress
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -39,6 +40,11 @@ def _play(role: str, scenario: Scenario, broker: str, loop: str, clock: Clock, l
             Node(role, scenario, Site(Address.parse(broker), loop, stop=stop), clock, NODES[1:]).serve()
         except (InputError, RunError) as error:
             sys.exit(f"error: {error}")
+        except Exception as error:
+            traceback.print_exc()
+            sys.exit(f"error: {error!r}")
+        if stop.is_set() and role != "plant" and not wait([lifeline], 0):
+            sys.exit("error: ended by a signal")
 
 
 def main(source: str, *arguments: str) -> None:

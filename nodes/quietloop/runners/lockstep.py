@@ -5,11 +5,8 @@ carries the time, each role's wake time, and the list of messages that are on th
 only within a topic, so the holder waits for those that the token names, and takes them in that order.
 """
 
-import os
-import sys
 import time
 from collections import defaultdict, deque
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import msgpack
@@ -38,9 +35,6 @@ class Lockstep:
 
     def play(self) -> int:
         """Return the role's last wake time."""
-        if sys.platform == "linux":
-            with suppress(OSError):  # A node that is woken then lets the last one finish, which saves switching.
-                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         try:
             return self._take_turns()
         finally:

@@ -30,6 +30,7 @@ from quietloop.runners.wire import Codec
 from quietloop.scenario import Scenario
 
 MAX_INBOX = 10_000
+"""Bounds what a flood can pile up while no role takes messages, as before a run starts."""
 
 
 class Node:
@@ -97,7 +98,7 @@ class Node:
         """Wait for a message. A few times a second, send the logs on their way."""
         now = time.monotonic()
         if now >= self._chores_at:
-            self._chores_at, timeout = self.peer.next_slot(now, half=True), 0
+            self._chores_at, timeout = self.peer.next_slot(now, 0.5), 0
             self._drain()
             self.courier.send()
         self.peer.poll(min(timeout, self._chores_at - now))

@@ -1,5 +1,6 @@
 """Being part of a run: the plant leads it, and every other node follows."""
 
+import math
 import random
 import threading
 import time
@@ -51,7 +52,7 @@ class Peer:
         self.heard: dict[str, tuple[float, Presence]] = {}
         self.is_ready = self.is_done = False
         self._offset, self._latest, self._beat_at = 0, 0, 0.0
-        self._spacing = min(scenario.period, HEARTBEAT / 20)
+        self._spacing = scenario.period / math.ceil(scenario.period / 0.01)  # Divides a period, and is short.
         self.listen("manifest", self._on_manifest)
         # Each message holds up a tick, so a node hears only those whom it may have to wait for.
         for other in NODES if role in ("plant", "network", "recorder") else ["recorder"]:
@@ -81,11 +82,13 @@ class Peer:
     def publish(self, tail: str, payload: bytes, retain: bool = False) -> None:
         self.connection.publish(f"ql/{self.site.loop}/{tail}", payload, retain)
 
-    def next_slot(self, now: float, half: bool = False) -> float:
-        """When to do a chore next: in this node's own share of a heartbeat, and midway between two ticks."""
-        share = (NODES.index(self.role) + half / 2) / len(NODES) * HEARTBEAT
-        wait = HEARTBEAT - (now - share) % HEARTBEAT
-        return now + wait + (self._spacing / 2 - self.now() / 1e9 - wait) % self._spacing
+    def next_slot(self, now: float, part: float = 0.0) -> float:
+        """When to do a chore next: `part` of the way into this node's own share of a heartbeat, and between ticks."""
+        phase = (NODES.index(self.role) + part) / len(NODES) * HEARTBEAT
+        to_share = HEARTBEAT - (now - phase) % HEARTBEAT
+        run_time = self.now() / 1e9 + to_share
+        to_lull = (self._spacing / 2 - run_time) % self._spacing
+        return now + to_share + to_lull
 
     def poll(self, timeout: float) -> None:
         if (now := time.monotonic()) >= self._beat_at:

@@ -17,7 +17,7 @@ def play_realtime(node: "Node") -> int:
     with suppress(OSError):
         Path("/proc/self/timerslack_ns").write_text("1000")  # Linux wakes a sleeper 50 µs late by default.
     now = peer.now()
-    wake = joined = max(0, now)
+    wake = unjudged = max(0, now)
     while wake != FINISHED and not peer.is_over:
         node.poll(max(0, wake - now) / 1e9)  # A message that is waiting comes before a time-out.
         now = peer.now()
@@ -35,6 +35,7 @@ def play_realtime(node: "Node") -> int:
             continue
         wake = node.step(now)
         now = peer.now()
-        for time in range(max(due, joined), min(now - period, end), period):
+        for time in range(max(due, unjudged), min(now - period, end), period):
             node.note(time, 0, MISSED_TICK, -1, 1)
+            unjudged = time + period
     return wake

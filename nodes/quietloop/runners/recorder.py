@@ -58,13 +58,8 @@ class Recorder:
     def record(self, writer: Writer, watch: Callable[[Summary], None] | None = None) -> Summary:
         """Record the run that has been joined, to its end. `watch` sees the figures so far, and may raise."""
         peer = self.peer
-        self.tally, self._writer, self._next_seq, self._finished, self._gaps = (
-            Tally(self.scenario),
-            writer,
-            {},
-            set(),
-            0,
-        )
+        self.tally, self._writer = Tally(self.scenario), writer
+        self._next_seq, self._finished, self._gaps = {}, set(), 0
         self._clock, peer.is_ready = peer.manifest.clock if peer.manifest else self._clock, True
         ending: tuple[Status, str] = "interrupted", ""
         try:

@@ -13,8 +13,9 @@ from quietloop.record.folder import Writer
 from quietloop.record.summary import Summary
 from quietloop.roles.messages import ROLES
 from quietloop.runners.address import Address
-from quietloop.runners.broker import free_port
-from quietloop.runners.children import Child, present_core, stop_all
+from quietloop.runners.broker import find_mosquitto, free_port
+from quietloop.runners.children import Child, stop_all
+from quietloop.runners.core import SHORTEST_PERIOD, SharedCore
 from quietloop.runners.family import can_fork
 from quietloop.runners.notices import Clock
 from quietloop.runners.peers import HEARTBEAT, NODES, Site
@@ -27,6 +28,8 @@ CONNECT = 3.0
 """Seconds to wait for a broker that should be there."""
 FROZEN = 10.0
 """A node that is silent for this many seconds ends the run."""
+STOPPING = 3.0
+"""The same, once the user has asked to stop."""
 
 
 class Supervisor:
@@ -39,8 +42,6 @@ class Supervisor:
         self, scenario: Scenario, broker: str | None, loop: str | None, stop: threading.Event, rig: Sequence[str] = ()
     ) -> None:
         self._rig, self._forks = rig, can_fork(scenario) and not rig
-        # One loop's nodes take turns, and waking another core costs more than a node's work.
-        self._core = present_core() if self._forks and scenario.loops == 1 else None
         self._stop, self._stack = stop, ExitStack()
         self._nodes, self._brokers = list[Child](), list[Child]()
         self._is_private = broker is None
@@ -54,8 +55,7 @@ class Supervisor:
         with ExitStack() as stack:
             stack.callback(stop_all, self._brokers)
             if self._is_private:
-                port = str(self.site.broker.port)
-                self._brokers.append(Child("broker", "quietloop.runners.broker", port, core=self._core))
+                self._brokers.append(Child("broker", "quietloop.runners.broker", str(self.site.broker.port)))
             stack.callback(self.recorder.peer.connection.close)
             self.recorder.peer.connection.open(self.site.wait if self._is_private else CONNECT, self._is_stopped)
             if not self._is_private:
@@ -82,10 +82,12 @@ class Supervisor:
 
         def check(summary: Summary) -> None:
             watch(summary)
+            if core:
+                core.review(summary)
             try:
                 self._is_stopped()
                 if peer.manifest and peer.manifest.start and (silent := self._silent()):
-                    raise RunError(peer.blame(silent, FROZEN))
+                    raise RunError(peer.blame(silent, self._patience))
             except RunError:
                 self._nodes[0].ask_to_stop()
                 raise
@@ -93,6 +95,7 @@ class Supervisor:
         self._checked_at = self._awake_since = time.monotonic()
         try:
             peer.join(give_up=self._is_stopped)
+            core = self._share_a_core(clock)
             return self.recorder.record(writer, check)
         except RunError as error:
             writer.close(summary := self.recorder.summary("failed", str(error)))
@@ -102,15 +105,23 @@ class Supervisor:
         """The first child is the plant, or holds it."""
         broker, loop = str(self.site.broker), self.site.loop
         if self._forks:
-            self._nodes.append(Child("nodes", "quietloop.runners.family", source, broker, loop, clock, core=self._core))
+            self._nodes.append(Child("nodes", "quietloop.runners.family", source, broker, loop, clock))
             return
         common = [source, f"--broker={broker}", f"--loop={loop}", "--supervised"]
         for role in ROLES:
             own = [f"--clock={clock}", f"--expect={','.join(NODES[1:])}", *self._rig] if role == "plant" else []
             self._nodes.append(Child(role, "quietloop", "node", role, *common, *own))
 
+    def _share_a_core(self, clock: Clock) -> SharedCore | None:
+        """Several loops work side by side, and amqtt needs a core to itself."""
+        scenario, is_lockstep = self.recorder.scenario, clock == "lockstep"
+        fits = scenario.loops == 1 and (is_lockstep or scenario.period >= SHORTEST_PERIOD)
+        if self._forks and fits and (find_mosquitto() or not self._is_private):
+            return SharedCore([child.process.pid for child in (*self._brokers, *self._nodes)], is_lockstep)
+        return None
+
     def _pass_on_stop(self, plant: Child) -> None:
-        """The plant ends the run, so that every node logs its last rows. It may have motors, so it hears at once."""
+        """The plant ends the run, and may have motors, so it hears at once. Nodes that were forked with it do too."""
         while plant.process.poll() is None:
             if self._stop.wait(0.2):
                 plant.ask_to_stop()
@@ -123,9 +134,13 @@ class Supervisor:
                 raise RunError(failure)
         return self._stop.is_set()
 
+    @property
+    def _patience(self) -> float:
+        return STOPPING if self._stop.is_set() else FROZEN
+
     def _silent(self) -> list[str]:
         now = time.monotonic()
-        if now - self._checked_at > FROZEN / 2:  # It was this process that slept, as after Ctrl-Z.
+        if now - self._checked_at > self._patience / 2:  # It was this process that slept, as after Ctrl-Z.
             self._awake_since = now
         self._checked_at = now
-        return self.recorder.peer.absent(ROLES, FROZEN) if now - self._awake_since > FROZEN else []
+        return self.recorder.peer.absent(ROLES, self._patience) if now - self._awake_since > self._patience else []

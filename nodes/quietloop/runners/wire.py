@@ -47,10 +47,7 @@ class Codec:
             counted = {STATE: ["measurement"], INPUT: ["input"], ECHO: ["input", "output"]}[lane]
             self.width, self.whole = sum(scenario.setup.sizes[what] for what in counted), False
         else:
-            self.width, self.whole = (
-                len(scenario.channels[lane % 2]),
-                scenario.senders[lane % 2].quantizer.whole,
-            )
+            self.width, self.whole = len(scenario.channels[lane % 2]), scenario.senders[lane % 2].quantizer.whole
         self.has_values = "values" in fields
         ranges = {
             "kind": range(SAFE + 1 if lane >= INPUT else RETRY + 1),

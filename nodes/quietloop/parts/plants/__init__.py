@@ -81,7 +81,7 @@ class Plant(Part):
     """The integrator's longest step."""
 
     autonomous: ClassVar[bool] = False
-    """A class whose derivative never depends on `t` may say so, which spares a controller some work."""
+    """A class whose derivative never depends on `t` may say so, to spare a controller work. It is not inherited."""
 
     def signals(self) -> Signals:
         raise NotImplementedError
