@@ -143,4 +143,7 @@ class Supervisor:
         if now - self._checked_at > self._patience / 2:  # It was this process that slept, as after Ctrl-Z.
             self._awake_since = now
         self._checked_at = now
-        return self.recorder.peer.absent(ROLES, self._patience) if now - self._awake_since > self._patience else []
+        peer = self.recorder.peer
+        gone = [role for role, (_, said) in peer.heard.items() if said.done and self._stop.is_set()]
+        expected = [role for role in ROLES if role not in gone]
+        return peer.absent(expected, self._patience) if now - self._awake_since > self._patience else []
