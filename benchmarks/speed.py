@@ -53,18 +53,18 @@ def sim():
 
     short, long = quietloop.load("adet"), quietloop.load("adet", {"duration": 200})
     works = {
-        "sim": (partial(simulate, long), long.ticks),
-        "  with the set-up of a 20 s run": (partial(simulate, short), short.ticks),
-        "  with a record": (partial(quietloop.run, long, clock="sim", keep=False), long.ticks),
+        "sim, 200 s": (partial(simulate, long), long.ticks),
+        "  20 s, where set-up counts": (partial(simulate, short), short.ticks),
+        "  200 s with a record": (partial(quietloop.run, long, clock="sim", keep=False), long.ticks),
     }
     for name, peer in {"JAX lax.scan": in_jax, "python-control": in_control, "fused Numba": in_numba}.items():
-        checked(peer.build(short.ticks))
-        ticks = short.ticks if peer is in_control else long.ticks
-        works[f"  {name}"] = peer.build(ticks), ticks
+        works[f"  {name}, 20 s"] = checked(peer.build(short.ticks)), short.ticks
+    works["  JAX lax.scan, 200 s"] = in_jax.build(long.ticks), long.ticks
     calls, ticks = zip(*works.values(), strict=True)
-    times = 1e6 * least(*calls, repeats=20) / ticks
+    # By the wall clock: the CPU time of JAX's thread is updated too seldom for so short a run.
+    times = 1e6 * least(*calls, repeats=20, clock=time.perf_counter) / ticks
     for name, taken in zip(works, times, strict=True):
-        print(f"{name}: {taken:.2f} µs of CPU a tick, {taken / times[0]:.2f} times sim")
+        print(f"{name}: {taken:.2f} µs a tick, {taken / times[0]:.2f} times sim")
 
 
 def sweep():
