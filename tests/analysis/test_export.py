@@ -2,6 +2,7 @@ import csv
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from pyarrow.parquet import read_table
 from scipy.io import loadmat
@@ -74,3 +75,12 @@ def test_files_in_a_chosen_folder_are_not_overwritten(cli, run):
     status, _, error = cli("export", "run", "--out", ".")
     assert status == 2 and "signals.csv: exists" in error and Path("signals.csv").read_text() == "mine"
     assert "choose from csv, mat, parquet" in cli("export", "run", "--to", "xlsx")[2]
+
+
+@pytest.mark.parametrize("command", [["export", "run", "--to=csv"], ["report", "run"]])
+def test_a_record_that_cannot_fit_in_memory_is_refused_before_it_is_read(run, cli, command):
+    with Path("run/plant/999999.arrows").open("wb") as sparse:
+        sparse.truncate(psutil.virtual_memory().total)
+    status, _, error = cli(*command)
+    assert status == 2
+    assert "GB of memory, and this machine has" in error

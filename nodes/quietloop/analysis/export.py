@@ -29,6 +29,7 @@ def export(run: Run | str | Path, to: Format | str = "csv", out: str | Path | No
     run = (run if isinstance(run, Run) else Run(run)).of_loop(None)
     if out is None and not run.folder.is_dir():
         raise InputError("this run was not kept, so it has no folder; say where the files go, with out=")
+    run.check_memory("an export", 3)
     folder = run.folder / "export" if out is None else Path(out)
     if out is not None and (taken := [path for name in _FILES if (path := folder / f"{name}.{to}").exists()]):
         raise InputError(f"{taken[0]}: exists, and nothing is ever overwritten; choose another folder")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import psutil
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -68,6 +69,17 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.folder}: {self.summary['status']}, {self.summary['ticks']} ticks>"
+
+    def check_memory(self, work: str, factor: float) -> None:
+        """Refuse `work`, which takes `factor` times the record's size, if that is more than this machine has."""
+        needed = 0.0
+        with suppress(OSError):  # An endless run drops segments as we read.
+            needed = factor * sum(segment.stat().st_size for segment in self.folder.glob("*/*.arrows"))
+        if needed > (total := psutil.virtual_memory().total):
+            raise InputError(
+                f"{self.folder}: {work} needs about {needed / 1e9:.0f} GB of memory, and this machine has "
+                f"{total / 1e9:.0f} GB; use a shorter run, or read its tables in pieces, as Arrow streams"
+            )
 
     def of_loop(self, loop: int | None) -> "Run":
         """The same run, as another loop saw it. All such views share one reading of each table."""

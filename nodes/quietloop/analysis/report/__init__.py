@@ -37,6 +37,7 @@ def report(
     run = run.of_loop((run.loop or 0) if loop is None else loop)
     path = _destination(run, out)
     summary = run.summary
+    run.check_memory("a report", 6 / len(summary["loops"]))
     page = Page(summary["scenario"], f"{overview.extent(summary)}, seed {summary['seed']}")
     _add_overview(page, run)
     if (sections := Sections(run)).plant:
