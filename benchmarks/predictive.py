@@ -17,7 +17,7 @@ from quietloop.analysis.compare import words
 from quietloop.analysis.compare.figures import measure
 from quietloop.analysis.compare.schemes import periodic
 from quietloop.analysis.compare.trials import Trials, settled_error
-from quietloop.record.summary import Summary
+from quietloop.record import Summary
 
 Changes = dict[str, Any]
 

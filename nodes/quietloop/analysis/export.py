@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from quietloop.analysis.files import Draft, replacing
 from quietloop.errors import InputError
+from quietloop.files import Draft, replacing
 from quietloop.record.run import Run, Selection, Selections
 
 Format = Literal["csv", "mat", "parquet"]

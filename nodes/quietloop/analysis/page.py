@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from quietloop.analysis.files import replacing
+from quietloop.files import replacing
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLORS = BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"

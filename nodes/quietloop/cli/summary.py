@@ -4,8 +4,8 @@ from rich.console import Group
 from rich.text import Text
 
 from quietloop.cli.terminal import table
-from quietloop.record import overview
-from quietloop.record.overview import Summary, figure
+from quietloop.record import Summary, overview
+from quietloop.record.overview import figure
 
 
 def live_figures(summary: Summary) -> str:

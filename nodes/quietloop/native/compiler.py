@@ -9,7 +9,6 @@ import hashlib
 import logging
 import pickle
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -25,6 +24,7 @@ from numba.core.serialize import dumps
 from numba.extending import is_jitted, register_jitable
 from platformdirs import user_cache_path
 
+from quietloop.files import drafting
 from quietloop.native import vectors
 
 log = logging.getLogger("quietloop.compiler")
@@ -139,9 +139,8 @@ def _store(result: Any, path: Path) -> None:
     if not result.lifted and not result.library.has_dynamic_globals:  # Those hold addresses in this process.
         with suppress(OSError):  # With nowhere to write, each process compiles for itself.
             path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-                (draft := Path(folder, path.name)).write_bytes(dumps(result._reduce()))
-                draft.replace(path)
+            with drafting(path.parent) as draft:
+                draft(path.name).write_bytes(dumps(result._reduce()))
 
 
 @cache

@@ -21,8 +21,9 @@ import numpy as np
 import pyarrow as pa
 
 from quietloop.errors import InputError, RunError
+from quietloop.files import drafting
 from quietloop.parts.units import NEVER
-from quietloop.record.summary import Summary
+from quietloop.record import Summary
 from quietloop.roles.logs import FATES, HEADS, INCIDENTS, Chunk, columns
 from quietloop.roles.messages import KINDS
 from quietloop.scenario import Scenario
@@ -127,13 +128,8 @@ class Writer:
                 stream.close()
 
     def _replace(self, name: str, text: str) -> None:
-        draft = self.folder / f".{name}"
-        with self._writing():
-            try:
-                draft.write_text(text, encoding="utf-8")
-                draft.replace(self.folder / name)
-            finally:
-                draft.unlink(missing_ok=True)
+        with self._writing(), drafting(self.folder) as draft:
+            draft(name).write_text(text, encoding="utf-8")
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -1,8 +1,7 @@
 """A run's summary in words, for the terminal and the report alike."""
 
-from typing import Any
+from quietloop.record import Summary
 
-Summary = dict[str, Any]
 Table = tuple[list[str], list[list[str]]]
 """A header, and rows."""
 

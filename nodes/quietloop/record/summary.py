@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from quietloop.record import FORMAT
+from quietloop.record import FORMAT, Summary
 from quietloop.record.tally import Durations, LinkTally, Tally
 from quietloop.roles.logs import DELIVERED, DIVERGED, FATES, IN_FLIGHT, INCIDENTS, MISSED_TICK
 from quietloop.roles.messages import KINDS
@@ -15,7 +15,6 @@ from quietloop.scenario import Scenario
 from quietloop.scenario.network import LINKS
 
 Status = Literal["ok", "diverged", "interrupted", "failed"]
-Summary = dict[str, Any]
 
 UNFINISHED: tuple[Status, str] = ("interrupted", "the run is still going, or was killed")
 """What the summary says until the run has ended."""

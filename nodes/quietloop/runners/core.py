@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-from quietloop.record.summary import Summary
+from quietloop.record import Summary
 
 SHORTEST_PERIOD = 1e-3
 """Seconds. One core has no room for quicker ticks."""

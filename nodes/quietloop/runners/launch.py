@@ -10,9 +10,10 @@ from typing import Any, Literal, get_args
 
 from quietloop.errors import InputError, RunError
 from quietloop.parts import catalog
+from quietloop.record import Summary
 from quietloop.record.folder import Writer, new_folder
 from quietloop.record.run import TABLES, Run
-from quietloop.record.summary import UNFINISHED, Summary
+from quietloop.record.summary import UNFINISHED
 from quietloop.roles.messages import ROLES, check_loop_name
 from quietloop.runners.metrics import View, serving
 from quietloop.runners.sim import Simulation

@@ -11,8 +11,9 @@ from pydantic import ValidationError
 
 from quietloop.errors import RunError
 from quietloop.parts.units import NEVER
+from quietloop.record import Summary
 from quietloop.record.folder import Writer, new_folder
-from quietloop.record.summary import UNFINISHED, Status, Summary, summarize
+from quietloop.record.summary import UNFINISHED, Status, summarize
 from quietloop.record.tally import Tally
 from quietloop.roles.messages import ROLES
 from quietloop.runners.metrics import View

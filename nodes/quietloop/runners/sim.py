@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from quietloop.native import Compiled, bind
-from quietloop.record.summary import Status, Summary, summarize
+from quietloop.record import Summary
+from quietloop.record.summary import Status, summarize
 from quietloop.record.tally import Tally
 from quietloop.roles import ROUND, build
 from quietloop.roles.logs import Chunk, Journal

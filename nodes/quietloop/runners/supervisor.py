@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from quietloop.errors import RunError
+from quietloop.record import Summary
 from quietloop.record.folder import Writer
-from quietloop.record.summary import Summary
 from quietloop.roles.messages import ROLES
 from quietloop.runners.address import Address
 from quietloop.runners.broker import find_mosquitto, free_port

@@ -16,12 +16,12 @@ from quietloop.analysis.compare.schemes import BASELINES, Baseline, Scheme, alte
 from quietloop.analysis.compare.search import HOLDS, LOST, Match, delay_margin, is_near, longest_delay
 from quietloop.analysis.compare.trials import Trials, settled_error
 from quietloop.analysis.cores import processes, worker_count
-from quietloop.analysis.files import replacing
 from quietloop.errors import InputError
+from quietloop.files import replacing
 from quietloop.parts import catalog
 from quietloop.parts.own.files import pinned
+from quietloop.record import Summary
 from quietloop.record.folder import new_folder
-from quietloop.record.summary import Summary
 from quietloop.runners.sim import Simulation
 from quietloop.scenario import Scenario, load
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from quietloop.record.summary import Summary
+from quietloop.record import Summary
 from quietloop.scenario.network import LINKS
 
 HEADERS = 40

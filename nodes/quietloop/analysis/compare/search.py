@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quietloop.analysis.compare.trials import Trials, settled_error
-from quietloop.record.summary import Summary
+from quietloop.record import Summary
 from quietloop.scenario import Scenario
 from quietloop.scenario.network import LINKS, Faults
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quietloop.parts.own.files import pinned
-from quietloop.record.summary import Summary
+from quietloop.record import Summary
 from quietloop.runners.sim import simulate
 from quietloop.scenario import Scenario, load
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from quietloop.analysis.files import replacing
 from quietloop.analysis.identify.fit import Estimate
 from quietloop.analysis.identify.flight import Flight
 from quietloop.analysis.identify.windows import WINDOW, Windows
+from quietloop.files import replacing
 from quietloop.native import Matrix
 from quietloop.parts.plants.aero_linear import AeroLinear
 from quietloop.record.folder import new_folder

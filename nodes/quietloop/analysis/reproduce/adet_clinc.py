@@ -12,7 +12,7 @@ from quietloop.analysis.compare.search import slowest_period
 from quietloop.analysis.compare.trials import settled_error
 from quietloop.analysis.reproduce.bench import Array, Bench, figure, rms, signals, unless_diverged
 from quietloop.analysis.reproduce.findings import Claim, Table, agrees, below, lower, lower_across_seeds
-from quietloop.record.summary import Summary
+from quietloop.record import Summary
 from quietloop.scenario import Scenario, load
 
 TITLE = (

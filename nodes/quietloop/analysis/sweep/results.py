@@ -17,9 +17,9 @@ import tomli_w
 from filelock import FileLock, Timeout
 
 from quietloop.analysis.export import as_text
-from quietloop.analysis.files import replacing
 from quietloop.analysis.sweep.rows import Plan, Row
 from quietloop.errors import InputError, RunError
+from quietloop.files import replacing
 from quietloop.record.folder import new_folder
 
 

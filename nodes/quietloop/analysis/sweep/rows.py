@@ -8,7 +8,7 @@ from typing import Any
 from quietloop.analysis.sweep.grid import Grid, cell
 from quietloop.errors import InputError
 from quietloop.parts.own.files import pinned
-from quietloop.record.summary import Summary
+from quietloop.record import Summary
 from quietloop.runners.sim import simulate
 from quietloop.scenario import Scenario
 from quietloop.scenario.network import LINKS

@@ -19,6 +19,7 @@ import cloudpickle
 from platformdirs import user_cache_path
 
 from quietloop.errors import InputError
+from quietloop.files import drafting
 from quietloop.parts.own.blame import is_local
 from quietloop.parts.settings import BadKey, Settings
 
@@ -71,8 +72,8 @@ def share(kind: str) -> None:
     content, path = pickled(kind), _path(kind)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        (draft := path.with_suffix(f".{uuid.uuid4().hex}")).write_bytes(content)
-        draft.replace(path)
+        with drafting(path.parent) as draft:
+            draft(path.name).write_bytes(content)
     except OSError as error:
         raise InputError(f"{path.parent}: cannot keep {kind} there: {error.strerror}; {_WAY_OUT}") from None
 

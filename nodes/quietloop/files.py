@@ -18,21 +18,29 @@ Draft = Callable[[str], Path]
 
 
 @contextmanager
-def replacing(folder: Path, failure: str) -> Iterator[Draft]:
+def drafting(folder: Path) -> Iterator[Draft]:
     """Write each file to `draft(name)`. Once all are complete, they take their names in `folder`, in that order.
 
-    If a write fails, the folder's files stay as they were, and the error begins with `failure`.
+    If a write fails, the folder's files stay as they were.
     """
     drafts: dict[str, Path] = {}
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         yield lambda name: drafts.setdefault(name, folder / f".{uuid.uuid4().hex}.draft")
         for name, draft in drafts.items():
             draft.replace(folder / name)
-    except OSError as error:
-        kind = InputError if error.errno in _WRONG_PLACE else RunError
-        raise kind(f"{failure}: {os.strerror(error.errno) if error.errno else error}") from None
     finally:
         for draft in drafts.values():
             with suppress(OSError):
                 draft.unlink()
+
+
+@contextmanager
+def replacing(folder: Path, failure: str) -> Iterator[Draft]:
+    """`drafting` in a folder that is made if need be, with an error for the user that begins with `failure`."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with drafting(folder) as draft:
+            yield draft
+    except OSError as error:
+        kind = InputError if error.errno in _WRONG_PLACE else RunError
+        raise kind(f"{failure}: {os.strerror(error.errno) if error.errno else error}") from None
