@@ -65,6 +65,11 @@ def helicopter_slope(x, u, scale=1.0):
     return np.array([dp, dy, *(torque / [0.0215 + a, 0.0237 + a * c**2])])
 
 
+def mark_as_killed(folder):
+    path = folder / "summary.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"status": "interrupted"}))
+
+
 def ticks_recorded(folder):
     """How far the run in `folder`, or the newest in it, has come."""
     summaries = sorted(folder.rglob("summary.json"))

@@ -12,7 +12,7 @@ from browser import check_page
 from quietloop import InputError
 from quietloop.record.folder import Writer
 from quietloop.runners.sim import simulate
-from support import sim
+from support import mark_as_killed, sim
 
 NAME = '<img src=x onerror="alert(1)"></title></script>=SUM(A1)'
 
@@ -92,6 +92,7 @@ def test_a_diverged_run_says_so():
 @pytest.mark.parametrize("missing", ["plant", "inputs", "sensor", "controller", "messages", "*"])
 def test_a_killed_run_shows_what_it_has(missing):
     record({"duration": 1})
+    mark_as_killed(Path("run"))
     for segment in Path("run").glob(f"{missing}/*.arrows"):
         segment.write_bytes(segment.read_bytes()[:100])
     assert ("nothing to draw" in quietloop.report("run").read_text("utf-8")) == (missing in ("plant", "*"))

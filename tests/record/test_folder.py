@@ -8,7 +8,7 @@ import quietloop
 from quietloop.record.folder import Writer
 from quietloop.record.run import TABLES
 from quietloop.runners.sim import Simulation
-from support import sim
+from support import mark_as_killed, sim
 
 
 def test_the_record_has_every_signal_and_message_with_units():
@@ -46,10 +46,16 @@ def test_a_run_that_is_not_kept_leaves_no_folder():
 
 
 @pytest.mark.parametrize("cut", [1, 9, 1000, 50_000])
-def test_a_segment_that_was_cut_short_gives_its_whole_batches(cut):
+def test_a_segment_that_was_cut_short_gives_its_whole_batches_only_if_the_run_was_killed(cut):
     whole = quietloop.run("adet", {"duration": 60}, clock="sim")
     pitch, (segment,) = whole["pitch"], (whole.folder / "plant").iterdir()
     segment.write_bytes(segment.read_bytes()[:-cut])
+    if cut < 8:  # Only the end mark is hurt.
+        assert np.array_equal(quietloop.Run(whole.folder)["pitch"], pitch)
+    else:
+        with pytest.raises(quietloop.InputError, match=f"{segment.name}: cannot be read whole"):
+            quietloop.Run(whole.folder)["pitch"]
+    mark_as_killed(whole.folder)
     rest = quietloop.Run(whole.folder)["pitch"]
     assert len(rest) >= 6000
     assert np.array_equal(rest, pitch[: len(rest)])

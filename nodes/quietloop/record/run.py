@@ -2,6 +2,7 @@
 
 import copy
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from quietloop.record import FORMAT
 TABLES = ("plant", "inputs", "sensor", "controller", "messages", "channel", "incidents")
 SIGNAL_TABLES = ("plant", "sensor", "controller")
 TICK_BITS = 52
+END_MARK = 8
+"""Bytes after a segment's last batch. A full disk may have taken only some of them."""
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 
@@ -184,18 +187,29 @@ class Run:
         for key in (name, only), (name, None):
             if key in self._tables:
                 return self._tables[key]
-        batches, options = [], pa.ipc.IpcReadOptions(use_threads=False)  # Threads cost more than they save here.
         segments = [path for path in (self.folder / name).glob("*.arrows") if path.stem.isdecimal()]
-        for segment in sorted(segments, key=lambda path: int(path.stem)):
-            # A killed run's last batch may be cut short, and an endless run drops segments as we read.
-            with (
-                suppress(pa.ArrowInvalid, OSError),
-                pa.ipc.open_stream(pa.OSFile(str(segment)), options=options) as stream,
-            ):
-                for batch in stream:
-                    batches.append(batch if only is None else batch.take(np.flatnonzero(_belong(batch, only))))
+        batches = [
+            batch if only is None else batch.take(np.flatnonzero(_belong(batch, only)))
+            for segment in sorted(segments, key=lambda path: int(path.stem))
+            for batch in self._batches(segment)
+        ]
         self._tables[name, only] = table = pa.Table.from_batches(batches) if batches else pa.table({})
         return table
+
+    def _batches(self, segment: Path) -> Iterator[Any]:
+        """A killed run's last batch may be cut short, and an endless run drops segments as we read."""
+        options, unread = pa.ipc.IpcReadOptions(use_threads=False), sys.maxsize  # Threads cost more than they save.
+        try:
+            with pa.OSFile(str(segment)) as file, pa.ipc.open_stream(file, options=options) as stream:
+                for batch in stream:
+                    unread = file.size() - file.tell()
+                    yield batch
+        except (pa.ArrowInvalid, OSError) as error:
+            if self.summary["status"] in ("ok", "diverged") and unread >= END_MARK:
+                raise InputError(
+                    f"{segment}: cannot be read whole, although the run ended as it should ({error}); copy it again, "
+                    'or set "status" in summary.json to "interrupted" to read the rows that are left'
+                ) from None
 
 
 def _belong(table: Any, loop: int | None) -> Any:
