@@ -90,6 +90,19 @@ def test_a_disk_that_another_program_fills_ends_a_real_time_run_and_all_its_node
     assert len(run.t) >= rows > 0
 
 
+def test_a_recorder_by_itself_says_that_the_disk_is_full_and_the_loop_goes_on(mount, broker, spawn):
+    disk, loop = small_disk(mount, 20_000), ("aero", "--set=duration=inf", "--broker", broker.url)
+    plant = spawn("node", "plant", *loop, "--expect=recorder")
+    recorder = spawn("node", "recorder", *loop, "--out", disk)
+    eventually(lambda: ticks_recorded(disk) > 50)
+    (folder,) = disk.iterdir()
+    fill(disk)
+    error = recorder.communicate(timeout=60)[1]
+    assert (recorder.returncode, FULL in error, "Traceback" in error, plant.poll()) == (1, True, False, None)
+    run = quietloop.Run(folder)
+    assert (run.summary["status"], len(run.t) > 50) == ("failed", True)
+
+
 def test_a_full_disk_cuts_a_rigs_motors(mount, spawn, tmp_path):
     disk = small_disk(mount, 20_000)
     with Card(Airframe(), tmp_path / "card") as card:
