@@ -135,6 +135,21 @@ def test_injected_changes_take_effect_and_sim_replays_them(spawn, cli, tmp_path)
     assert np.array_equal(replay["pitch"], live["pitch"])
 
 
+def test_a_restarted_network_keeps_the_injected_faults_that_the_record_names(loop, broker, tmp_path):
+    nodes, start, listener = loop
+    quietloop.inject({"delay": "3ms", "link": "uplink"}, broker=broker.url)
+    eventually(lambda: quietloop.load(next((tmp_path / "runs").iterdir())).timeline)
+    nodes["network"].kill()
+    eventually(lambda: not is_driven(listener))
+    start("network")
+    eventually(lambda: is_driven(listener))
+    assert quietloop.inject({}, broker=broker.url)["uplink"]["delay"] == 0.003
+    run = finish(nodes, tmp_path)
+    delivered = (run.messages["link"] == "uplink") & (run.messages["fate"] == "delivered")
+    assert run.messages["asked_delay"][delivered][-1] == 0.003
+    assert len(quietloop.load(run.folder).timeline) == 1
+
+
 def test_inject_says_when_no_loop_answers(broker, cli):
     status, _, err = cli("inject", "--loss", "5%", "--broker", broker.url)
     assert (status, err) == (1, f"error: no loop answers at {broker.url}\n")

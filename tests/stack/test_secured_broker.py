@@ -25,6 +25,7 @@ PUBLISHERS = {lane.topic: lane.sender for lane in LANES} | {
     "manifest": "plant",
     "inject": "operator",
     "inject/reply": "network",
+    "inject/changes": "network",
     **{f"{what}/{role}": role for what in ("status", "telemetry") for role in ROLES},
 }
 

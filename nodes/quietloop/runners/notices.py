@@ -73,6 +73,12 @@ class Injection(Notice):
     change: dict[str, Any]
 
 
+class Injected(Notice):
+    """From the network to its successor, retained: the changes that have been injected into this run."""
+
+    changes: list[dict[str, Any]]
+
+
 class Confirmation(Notice):
     """The network's answer: the faults of each link from time `at`, or what was wrong."""
 

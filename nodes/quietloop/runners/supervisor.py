@@ -60,7 +60,8 @@ class Supervisor:
             self.recorder.peer.connection.open(self.site.wait if self._is_private else CONNECT, self._is_stopped)
             if not self._is_private:
                 self._claim_name()
-                stack.callback(self.recorder.peer.publish, "manifest", b"", True)  # Leave nothing retained.
+                for tail in "manifest", "inject/changes":  # Leave nothing retained.
+                    stack.callback(self.recorder.peer.publish, tail, b"", True)
             stack.callback(stop_all, self._nodes)
             self._stack = stack.pop_all()
         return self
