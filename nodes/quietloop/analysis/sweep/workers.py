@@ -2,13 +2,12 @@
 
 import dataclasses
 import logging
-import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -91,17 +90,6 @@ def _cluster(plan: Plan, address: str) -> Iterator[Pool]:
 def _remote_rows(wanted: str, plan: Plan, files: dict[str, Any], runs: range) -> list[Row]:
     if version("quietloop") != wanted:
         raise RunError(f"a worker has quietloop {version('quietloop')}, not {wanted}, so its rows could differ")
-    grid = plan.grid.with_files(lambda path: _unpacked(Path(path).name, files[path]))
+    grid = plan.grid.with_files(lambda path: parcel.lay_out(((Path(path).name, files[path]),)))
     grid = grid.with_kinds(lambda kind: parcel.unpack(kind, files.get(kind, ())))
     return dataclasses.replace(plan, grid=grid).rows(runs)
-
-
-@cache
-def _unpacked(name: str, content: bytes) -> str:
-    """A copy of a user's file that lasts as long as this worker."""
-    _FOLDERS.append(folder := tempfile.TemporaryDirectory(prefix="quietloop-"))
-    (path := Path(folder.name, name)).write_bytes(content)
-    return str(path)
-
-
-_FOLDERS: list[tempfile.TemporaryDirectory[str]] = []

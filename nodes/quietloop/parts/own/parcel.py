@@ -27,7 +27,6 @@ def pack(kind: str) -> Parcel:
     return tuple(parcel)
 
 
-@cache
 def unpack(kind: str, parcel: Parcel) -> str:
     """The kind by which this process finds the part."""
     if not parcel:
@@ -35,8 +34,14 @@ def unpack(kind: str, parcel: Parcel) -> str:
     if catalog.IN_SESSION.fullmatch(kind):
         session.receive(kind, parcel[0][1])
         return kind
+    return f"{lay_out(parcel)}:{kind.rpartition(':')[2]}"
+
+
+@cache
+def lay_out(parcel: Parcel) -> str:
+    """Write the files where they last as long as this process, and return the path of the first."""
     _FOLDERS.append(folder := tempfile.TemporaryDirectory(prefix="quietloop-"))
     for name, content in parcel:
         (path := Path(folder.name, name)).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-    return f"{Path(folder.name, parcel[0][0])}:{kind.rpartition(':')[2]}"
+    return str(Path(folder.name, parcel[0][0]))
