@@ -21,6 +21,7 @@ import paho.mqtt.client as paho
 import psutil
 
 import quietloop
+from quietloop.parts.references.sine import Sine
 from quietloop.roles.messages import ROLES
 from quietloop.runners.broker import free_port
 from quietloop.runners.children import Child, stop_all
@@ -109,11 +110,21 @@ def aiomqtt_ring(mode, ticks):
 
 
 def apart(work):
-    """`work`, with each node started by itself, as for a user's part or a rig."""
-    return mock.patch("quietloop.runners.supervisor.can_fork", lambda _: False)(work)
+    """`work`, with each node started by itself, as for a rig or under Compose."""
+    return mock.patch("quietloop.runners.supervisor.CAN_FORK", False)(work)
 
 
-def at_1_khz():
+class OwnSine(Sine):
+    """A user's part, which does in plain Python what the bundled one does."""
+
+
+def three_ways(work):
+    """With bundled parts, with a user's, and started apart."""
+    own = {"reference.kind": OwnSine, "reference.amplitude": ["18deg", "12deg"]}
+    return partial(work, {}), partial(work, own), partial(apart(work), {})
+
+
+def at_1_khz(parts):
     port, memory, done = free_port(), [], threading.Event()
 
     def scrape():
@@ -126,7 +137,9 @@ def at_1_khz():
             memory.extend(child.memory_full_info().pss / 1e6 for child in psutil.Process().children(recursive=True))
 
     threading.Thread(target=scrape, daemon=True).start()
-    run = quietloop.run("periodic", {"period": "1ms", "duration": 10}, keep=False, watch=watch, metrics=str(port))
+    run = quietloop.run(
+        "periodic", parts | {"period": "1ms", "duration": 10}, keep=False, watch=watch, metrics=str(port)
+    )
     done.set()
     in_time = np.sum(run.table("inputs")["latency"] <= 1e-3) / 10_000
     by_node = run.summary["missed_ticks"] / 10_000
@@ -140,26 +153,26 @@ def medians(*works):
 
 
 def realtime():
-    *ours, theirs = medians(at_1_khz, apart(at_1_khz), partial(aiomqtt_ring, "realtime", 10_000))
-    for name, got in zip(("realtime at 1 kHz", "  started apart"), ours, strict=True):
+    *ours, theirs = medians(*three_ways(at_1_khz), partial(aiomqtt_ring, "realtime", 10_000))
+    for name, got in zip(("realtime at 1 kHz", "  with a user's part", "  started apart"), ours, strict=True):
         print(f"{name}: latency p50 {got['p50']:.2f} ms, p99 {got['p99']:.2f} ms; {got['memory']:.0f} MB in all")
         print(f"    missed by the ring {got['missed']:.2%}, by a node {got['by_node']:.2%}")
     print(f"  aiomqtt: p50 {theirs['p50']:.2f} ms, {theirs['p50'] / ours[0]['p50']:.2f} times ours")
     print(f"    missed by the ring {theirs['missed']:.0%}")
 
 
-def in_lockstep():
+def in_lockstep(parts):
     progress = []
     quietloop.run(
-        "periodic", {"duration": 30}, clock="lockstep", keep=False,
+        "periodic", parts | {"duration": 30}, clock="lockstep", keep=False,
         watch=lambda so_far: progress.append((time.perf_counter(), so_far["ticks"])),
     )  # fmt: skip
     return {"rate": np.polyfit(*np.transpose([point for point in progress if point[1]]), 1)[0]}
 
 
 def lockstep():
-    rates = medians(in_lockstep, apart(in_lockstep), partial(aiomqtt_ring, "lockstep", 3000))
-    for name, got in zip(("lockstep", "  started apart", "  aiomqtt"), rates, strict=True):
+    rates = medians(*three_ways(in_lockstep), partial(aiomqtt_ring, "lockstep", 3000))
+    for name, got in zip(("lockstep", "  with a user's part", "  started apart", "  aiomqtt"), rates, strict=True):
         print(f"{name}: {got['rate']:.0f} ticks a second, {got['rate'] / rates[-1]['rate']:.2f} times aiomqtt")
 
 

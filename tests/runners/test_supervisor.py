@@ -16,14 +16,37 @@ class Level(quietloop.Reference):
     def at(self, state, t, r):
         r[:] = 0
 """
-FORKED_AND_APART = pytest.mark.parametrize("running", ["forked", "apart"], indirect=True)
+BUSY_PARTS = """
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import quietloop
+from quietloop.parts.plants.helicopter import Helicopter
+
+POOL = ThreadPoolExecutor(1)
+POOL.submit(int).result()
+TIMES = open(f"times-{os.getpid()}.txt", "w")
+
+class Threaded(quietloop.Controller):
+    def output(self, state, t, x, r, v):
+        v[:] = POOL.submit(float).result(timeout=30)
+        print(t, file=TIMES)
+        print("chatter\\n" * 10, end="")
+
+class Breaking(Helicopter):
+    def derivative(self, state, t, x, u, dx):
+        if t > 0.5:
+            sys.exit("snapped")
+        dx[:] = 0
+"""
 
 
 @pytest.fixture
 def running(spawn, tmp_path, request):
     """A real-time run that is under way, and all its processes by role."""
     (tmp_path / "own.py").write_text(OWN_REFERENCE)
-    own = ["--set=reference.kind=own.py:Level"] if getattr(request, "param", None) == "apart" else []
+    own = ["--set=reference.kind=own.py:Level"] if getattr(request, "param", None) == "own" else []
     process = spawn("run", "--set=duration=600", "--out=out", "--json", *own)
     eventually(lambda: ticks_recorded(tmp_path / "out") > 100)
     children = psutil.Process(process.pid).children(recursive=True)
@@ -33,7 +56,7 @@ def running(spawn, tmp_path, request):
 
 
 @pytest.mark.parametrize(
-    ("running", "number"), [("forked", signal.SIGINT), ("apart", signal.SIGTERM)], indirect=["running"]
+    ("running", "number"), [("bundled", signal.SIGINT), ("own", signal.SIGTERM)], indirect=["running"]
 )
 def test_a_signal_ends_the_run_and_keeps_all_of_it(running, number):
     process, _ = running
@@ -44,10 +67,9 @@ def test_a_signal_ends_the_run_and_keeps_all_of_it(running, number):
     assert len(quietloop.Run("out")["pitch"]) == json.loads(out)["ticks"] > 100
 
 
-@FORKED_AND_APART
-def test_a_killed_run_keeps_its_record_and_only_bundled_parts_are_forked(running, tmp_path, request):
-    process, children = running
-    assert {children[role].ppid() == process.pid for role in ROLES} == {request.node.name.endswith("[apart]")}
+@pytest.mark.parametrize("running", ["bundled", "own"], indirect=True)
+def test_a_killed_run_keeps_its_record(running, tmp_path):
+    process, _ = running
     before = ticks_recorded(tmp_path / "out")
     process.kill()
     run = quietloop.Run("out")
@@ -58,10 +80,10 @@ def test_a_killed_run_keeps_its_record_and_only_bundled_parts_are_forked(running
 @pytest.mark.parametrize(
     ("running", "victim", "name"),
     [
-        ("forked", "controller", "controller"),
-        ("forked", "plant", "plant"),
-        ("forked", "quietloop.runners.broker", "broker"),
-        ("apart", "controller", "controller"),
+        ("bundled", "controller", "controller"),
+        ("bundled", "plant", "plant"),
+        ("bundled", "quietloop.runners.broker", "broker"),
+        ("own", "controller", "controller"),
     ],
     indirect=["running"],
 )
@@ -72,6 +94,33 @@ def test_a_crash_fails_the_run_and_is_named(running, victim, name):
     assert (process.returncode, json.loads(out)["status"]) == (1, "failed")
     assert f"the {name} stopped: killed by SIGKILL" in err
     assert len(quietloop.Run("out")["pitch"]) > 100
+
+
+@pytest.mark.parametrize("can_fork", [True, False])
+def test_a_part_may_use_threads_and_files_and_what_it_prints_is_shown(can_fork, monkeypatch, caplog, tmp_path):
+    monkeypatch.setattr("quietloop.runners.supervisor.CAN_FORK", can_fork)
+    (tmp_path / "busy.py").write_text(BUSY_PARTS)
+    run = quietloop.run("periodic", {"duration": 0.1, "controller.kind": "busy.py:Threaded"}, clock="lockstep")
+    assert (run.summary["status"], caplog.messages.count("controller: chatter")) == ("ok", 200)
+    assert max(len(path.read_text().split()) for path in tmp_path.glob("times-*")) == 20
+
+
+@pytest.mark.parametrize("can_fork", [True, False])
+def test_one_nodes_error_is_not_lost_in_what_another_prints(can_fork, monkeypatch, tmp_path):
+    monkeypatch.setattr("quietloop.runners.supervisor.CAN_FORK", can_fork)
+    (tmp_path / "busy.py").write_text(BUSY_PARTS)
+    summary = quietloop.run(
+        "periodic", {"plant.kind": "busy.py:Breaking", "controller.kind": "busy.py:Threaded"}
+    ).summary
+    assert summary["status"] == "failed"
+    assert "SystemExit: snapped" in summary["reason"].splitlines()[0]
+
+
+@pytest.mark.parametrize("running", ["own"], indirect=True)
+def test_a_users_part_keeps_all_cores(running):
+    process, children = running
+    assert children["controller"].cpu_affinity() == psutil.Process().cpu_affinity()
+    process.terminate()
 
 
 def test_a_node_that_is_asked_to_stop_alone_is_named(running):

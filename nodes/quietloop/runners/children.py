@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -11,18 +10,43 @@ import time
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import IO
 
 log = logging.getLogger("quietloop.nodes")
 
-BLAME = "failed: "
-"""A child with children of its own prints this, a name and an exit status, to say which of them has failed."""
+
+class Output:
+    """Logs what a process prints, and keeps its error. One without a name speaks for others, and names them itself."""
+
+    def __init__(self, name: str, stream: IO[bytes]) -> None:
+        self._name, self._error = name, deque[str](maxlen=20)
+        self._listener = threading.Thread(target=self._listen, args=(stream,), daemon=True)
+        self._listener.start()
+
+    def _listen(self, stream: IO[bytes]) -> None:
+        with stream:
+            for line in (line.decode(errors="replace").rstrip() for line in stream):
+                if line.startswith("error: ") or self._error:
+                    self._error.append(line.removeprefix("error: "))
+                else:
+                    log.warning("%s", f"{self._name}: {line}" if self._name else line)
+
+    def wait(self) -> None:
+        """For the last lines of a process that has ended."""
+        self._listener.join(0.5)
+
+    def failure(self, status: int) -> str:
+        """Why the process has ended with this exit status."""
+        self.wait()
+        error = "\n".join(self._error)
+        cause = f"killed by {signal.Signals(-status).name}" if status < 0 else f"exit status {status}"
+        return error if error and not self._name else f"the {self._name or 'nodes'} stopped: {error or cause}"
 
 
 class Child:
     """A Python module in a session of its own, out of reach of Ctrl-C. It stops when its input closes."""
 
     def __init__(self, name: str, *arguments: str) -> None:
-        self.name, self._said, self._status = name, deque[str](maxlen=20), 0
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", *arguments],
             stdin=subprocess.PIPE,
@@ -35,32 +59,14 @@ class Child:
                 "PYTHONIOENCODING": "utf-8",
                 "PYTHONUNBUFFERED": "1",
             },
-            encoding="utf-8",
-            errors="replace",
             start_new_session=True,
         )
-        self._listener = threading.Thread(target=self._listen, daemon=True)
-        self._listener.start()
-
-    def _listen(self) -> None:
         assert self.process.stdout
-        with self.process.stdout as lines:
-            for line in lines:
-                if blamed := re.fullmatch(rf"{BLAME}(\w+) (-?\d+)\n", line):
-                    self.name, self._status = blamed[1], int(blamed[2])
-                elif line.startswith("error: ") or self._said:
-                    self._said.append(line.removeprefix("error: ").rstrip())
-                else:
-                    log.warning("%s: %s", self.name, line.rstrip())
+        self._output = Output(name, self.process.stdout)
 
     def failure(self) -> str | None:
         """Why the child has ended, if it has and should not have."""
-        if not self.process.poll():
-            return None
-        self._listener.join(0.5)
-        status = self._status or self.process.returncode
-        cause = f"killed by {signal.Signals(-status).name}" if status < 0 else f"exit status {status}"
-        return f"the {self.name} stopped: {chr(10).join(self._said) or cause}"
+        return self._output.failure(status) if (status := self.process.poll()) else None
 
     def ask_to_stop(self) -> None:
         assert self.process.stdin

@@ -24,18 +24,16 @@ def stop_on_signals() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def watch_stdin(orphaned: threading.Event) -> None:
-    """Set `orphaned` when the standard input closes, as it does however the parent ends."""
+def watch_stdin(orphaned: threading.Event) -> int:
+    """Set `orphaned` when the standard input closes, as it does however the parent ends. Return its new descriptor."""
     pipe = os.dup(0)
     with Path(os.devnull).open() as nothing:
         os.dup2(nothing.fileno(), 0)  # On Windows, loading a library can hang while the standard input is being read.
-    watch_pipe(pipe, orphaned)
 
-
-def watch_pipe(pipe: int, closed: threading.Event) -> None:
     def watch() -> None:
         while os.read(pipe, 1024):
             pass
-        closed.set()
+        orphaned.set()
 
     threading.Thread(target=watch, daemon=True).start()
+    return pipe

@@ -3,12 +3,14 @@
 import logging
 import random
 import string
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from quietloop.errors import RunError
+from quietloop.parts import catalog
 from quietloop.record import Summary
 from quietloop.record.folder import Writer
 from quietloop.roles.messages import ROLES
@@ -16,7 +18,6 @@ from quietloop.runners.address import Address
 from quietloop.runners.broker import find_mosquitto, free_port
 from quietloop.runners.children import Child, stop_all
 from quietloop.runners.core import SHORTEST_PERIOD, SharedCore
-from quietloop.runners.family import can_fork
 from quietloop.runners.notices import Clock
 from quietloop.runners.peers import HEARTBEAT, NODES, Site
 from quietloop.runners.recorder import Recorder
@@ -24,6 +25,8 @@ from quietloop.scenario import Scenario
 
 log = logging.getLogger("quietloop.supervisor")
 
+CAN_FORK = sys.platform == "linux"
+"""The libraries of macOS start threads, which no fork survives."""
 CONNECT = 3.0
 """Seconds to wait for a broker that should be there."""
 FROZEN = 10.0
@@ -41,7 +44,8 @@ class Supervisor:
     def __init__(
         self, scenario: Scenario, broker: str | None, loop: str | None, stop: threading.Event, rig: Sequence[str] = ()
     ) -> None:
-        self._rig, self._forks = rig, can_fork(scenario) and not rig
+        self._rig, self._forks = rig, CAN_FORK and not rig
+        self._parts = "own" if catalog.own_kinds(scenario.table()) else "bundled"
         self._stop, self._stack = stop, ExitStack()
         self._nodes, self._brokers = list[Child](), list[Child]()
         self._is_private = broker is None
@@ -106,7 +110,7 @@ class Supervisor:
         """The first child is the plant, or holds it."""
         broker, loop = str(self.site.broker), self.site.loop
         if self._forks:
-            self._nodes.append(Child("nodes", "quietloop.runners.family", source, broker, loop, clock))
+            self._nodes.append(Child("", "quietloop.runners.family", self._parts, source, broker, loop, clock))
             return
         common = [source, f"--broker={broker}", f"--loop={loop}", "--supervised"]
         for role in ROLES:
@@ -114,9 +118,9 @@ class Supervisor:
             self._nodes.append(Child(role, "quietloop", "node", role, *common, *own))
 
     def _share_a_core(self, clock: Clock) -> SharedCore | None:
-        """Several loops work side by side, and amqtt needs a core to itself."""
+        """Several loops work side by side, a user's part may need all cores, and amqtt needs one to itself."""
         scenario, is_lockstep = self.recorder.scenario, clock == "lockstep"
-        fits = scenario.loops == 1 and (is_lockstep or scenario.period >= SHORTEST_PERIOD)
+        fits = scenario.loops == 1 and self._parts == "bundled" and (is_lockstep or scenario.period >= SHORTEST_PERIOD)
         if self._forks and fits and (find_mosquitto() or not self._is_private):
             return SharedCore([child.process.pid for child in (*self._brokers, *self._nodes)], is_lockstep)
         return None
