@@ -18,14 +18,14 @@ log = logging.getLogger("quietloop.nodes")
 class Output:
     """Logs what a process prints, and keeps its error. One without a name speaks for others, and names them itself."""
 
-    def __init__(self, name: str, stream: IO[bytes]) -> None:
+    def __init__(self, name: str, stream: IO[str]) -> None:
         self._name, self._error = name, deque[str](maxlen=20)
         self._listener = threading.Thread(target=self._listen, args=(stream,), daemon=True)
         self._listener.start()
 
-    def _listen(self, stream: IO[bytes]) -> None:
+    def _listen(self, stream: IO[str]) -> None:
         with stream:
-            for line in (line.decode(errors="replace").rstrip() for line in stream):
+            for line in map(str.rstrip, stream):
                 if line.startswith("error: ") or self._error:
                     self._error.append(line.removeprefix("error: "))
                 else:
@@ -59,6 +59,8 @@ class Child:
                 "PYTHONIOENCODING": "utf-8",
                 "PYTHONUNBUFFERED": "1",
             },
+            encoding="utf-8",
+            errors="replace",
             start_new_session=True,
         )
         assert self.process.stdout

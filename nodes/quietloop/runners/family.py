@@ -22,10 +22,10 @@ from quietloop.runners.node import Node, warm_up
 from quietloop.runners.notices import Clock
 from quietloop.runners.peers import NODES, Site
 from quietloop.runners.stopping import stop_on_signals, watch_stdin
-from quietloop.scenario import load
+from quietloop.scenario import Scenario, load
 
 
-def _play(role: str, source: str, broker: str, loop: str, clock: Clock) -> None:
+def _play(role: str, source: str | Scenario, broker: str, loop: str, clock: Clock) -> None:
     with suppress(OSError):
         Path("/proc/self/comm").write_text(f"ql-{role}")  # For ps and top.
     with stop_on_signals() as stop:
@@ -41,10 +41,11 @@ def _play(role: str, source: str, broker: str, loop: str, clock: Clock) -> None:
             sys.exit("error: ended by a signal")
 
 
-def main(parts: str, source: str, *arguments: str) -> None:
+def main(parts: str, source: str | Scenario, *arguments: str) -> None:
     """End when all the nodes have, or as soon as one fails. `parts` is "bundled" or "own"."""
     if parts == "bundled":  # A user's part may start threads, which no fork survives, so each fork imports it itself.
-        warm_up(load(source))
+        source = load(source)
+        warm_up(source)
     gc.freeze()  # A collection would write to every shared page.
     pipes = {}
     for role in ROLES:
@@ -56,7 +57,7 @@ def main(parts: str, source: str, *arguments: str) -> None:
             _play(role, source, *arguments)  # type: ignore[arg-type]
             return
         os.close(writer)
-        pipes[pid] = role, os.fdopen(reader, "rb")
+        pipes[pid] = role, os.fdopen(reader, encoding="utf-8", errors="replace")
     outputs = {pid: Output(*pipe) for pid, pipe in pipes.items()}
     for _ in ROLES:
         pid, status = os.wait()
