@@ -16,6 +16,10 @@ class Level(quietloop.Reference):
     def at(self, state, t, r):
         r[:] = 0
 """
+NO_FORKS = """
+import quietloop.runners.supervisor
+quietloop.runners.supervisor.CAN_FORK = False
+"""
 BUSY_PARTS = """
 import os
 import sys
@@ -45,8 +49,9 @@ class Breaking(Helicopter):
 @pytest.fixture
 def running(spawn, tmp_path, request):
     """A real-time run that is under way, and all its processes by role."""
-    (tmp_path / "own.py").write_text(OWN_REFERENCE)
-    own = ["--set=reference.kind=own.py:Level"] if getattr(request, "param", None) == "own" else []
+    how = getattr(request, "param", "bundled")
+    (tmp_path / "own.py").write_text(OWN_REFERENCE + NO_FORKS * (how == "apart"))  # The command imports this file.
+    own = [] if how == "bundled" else ["--set=reference.kind=own.py:Level"]
     process = spawn("run", "--set=duration=600", "--out=out", "--json", *own)
     eventually(lambda: ticks_recorded(tmp_path / "out") > 100)
     children = psutil.Process(process.pid).children(recursive=True)
@@ -56,7 +61,9 @@ def running(spawn, tmp_path, request):
 
 
 @pytest.mark.parametrize(
-    ("running", "number"), [("bundled", signal.SIGINT), ("own", signal.SIGTERM)], indirect=["running"]
+    ("running", "number"),
+    [("bundled", signal.SIGINT), ("own", signal.SIGTERM), ("apart", signal.SIGTERM)],
+    indirect=["running"],
 )
 def test_a_signal_ends_the_run_and_keeps_all_of_it(running, number):
     process, _ = running
@@ -67,9 +74,10 @@ def test_a_signal_ends_the_run_and_keeps_all_of_it(running, number):
     assert len(quietloop.Run("out")["pitch"]) == json.loads(out)["ticks"] > 100
 
 
-@pytest.mark.parametrize("running", ["bundled", "own"], indirect=True)
-def test_a_killed_run_keeps_its_record(running, tmp_path):
-    process, _ = running
+@pytest.mark.parametrize("running", ["bundled", "own", "apart"], indirect=True)
+def test_a_killed_run_keeps_its_record_whether_its_nodes_are_forked_or_not(running, tmp_path, request):
+    process, children = running
+    assert {children[role].ppid() == process.pid for role in ROLES} == {request.node.name.endswith("[apart]")}
     before = ticks_recorded(tmp_path / "out")
     process.kill()
     run = quietloop.Run("out")
@@ -84,6 +92,7 @@ def test_a_killed_run_keeps_its_record(running, tmp_path):
         ("bundled", "plant", "plant"),
         ("bundled", "quietloop.runners.broker", "broker"),
         ("own", "controller", "controller"),
+        ("apart", "controller", "controller"),
     ],
     indirect=["running"],
 )
