@@ -78,10 +78,11 @@ def test_bad_messages_are_counted_and_never_reach_the_plant(loop, tmp_path):
         for payload in [*bad, command(run=run ^ 1), command(tick=0), command(tick=10**9)]:
             listener.client.publish(f"ql/main/{topic}", payload, qos=1).wait_for_publish()
     others = ["state", "input", "uplink/rx", "manifest", "inject", "status/plant", "clock/sensor", "telemetry/plant"]
+    junk = b"\xc1", msgpack.packb({"run": run, "heads": 3}), msgpack.packb([[run]] * 5)
     for topic in others:
-        for payload in (b"\xc1", msgpack.packb({"run": run, "heads": 3}), msgpack.packb([[run]] * 5)):
+        for payload in junk:
             listener.client.publish(f"ql/main/{topic}", payload, qos=1).wait_for_publish()
-    eventually(lambda: newest(listener, "input")[4] > tick + 400)
+    eventually(lambda: (last := listener.payloads("input")[-1]) not in junk and msgpack.unpackb(last)[4] > tick + 400)
 
     assert all(node.poll() is None for node in nodes.values())
     record = finish(nodes, tmp_path)
